@@ -1,0 +1,1 @@
+"""Files and Hugging Face objects to and from a `TokenizerSpec`."""

@@ -1,0 +1,1 @@
+"""Graph primitives on flat bytes, masks and spans."""

@@ -1,0 +1,148 @@
+"""A batch of texts as one vector of bytes. Any byte can occur, so none serves as a marker.
+
+texts        "aé"      ""  "b"
+data         61 C3 A9      62
+bounds       0         3   3  4
+starts_row   1  0  0       1
+inside_char  0  0  1       0
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import tensorflow as tf
+
+from keras_tokenize.ops.arrays import Tensor, after, before, mask_at, positions, splits_of, take
+
+T = TypeVar("T")
+
+
+def per_graph(compute: Callable[[Any], T]) -> T:
+    """A cached property that never hands a tensor made in one branch or loop to another."""
+
+    @functools.wraps(compute)
+    def get(self: Any) -> T:
+        cache = self.__dict__.setdefault(f"_{compute.__name__}", {})
+        graph = current = tf.compat.v1.get_default_graph()
+        while graph is not None:
+            if graph in cache:
+                return cache[graph]
+            graph = getattr(graph, "outer_graph", None)
+        cache[current] = compute(self)
+        return cache[current]
+
+    return property(get)  # type: ignore[return-value]
+
+
+class Chars(NamedTuple):
+    """Some characters of a text: where each starts, its code point and its length in bytes."""
+
+    at: Tensor
+    code_points: Tensor
+    lengths: Tensor
+
+
+class Leads(NamedTuple):
+    """Masks of the bytes that start a well-formed character of at least this many bytes."""
+
+    two: Tensor
+    three: Tensor
+    four: Tensor
+
+
+class Text:
+    """Rows of bytes. A byte that is not part of well-formed UTF-8 is a character by itself.
+
+    Attributes:
+        data: The bytes of all rows, as uint8.
+        bounds: Where each row starts, and then the size of `data`. Rows may be empty.
+        origin: For each byte, a position inside the character of the caller's text that it came
+            from. `None` when nobody asked for offsets.
+    """
+
+    def __init__(self, data: Tensor, bounds: Tensor, origin: Tensor | None = None) -> None:
+        self.data = data
+        self.bounds = bounds
+        self.origin = origin
+
+    @classmethod
+    def from_strings(cls, strings: Tensor, track_origin: bool = False) -> "Text":
+        data = join_bytes(strings)
+        bounds = splits_of(tf.strings.length(strings))
+        return cls(data, bounds, tf.range(tf.size(data)) if track_origin else None)
+
+    def tensors(self) -> tuple[Tensor, ...]:
+        """The arguments that rebuild this text, to carry it out of a branch."""
+        return (self.data, self.bounds) + (() if self.origin is None else (self.origin,))
+
+    def substrings(self, starts: Tensor, ends: Tensor) -> Tensor:
+        """The bytes of each span, as strings."""
+        # No stock op undoes `decode_raw`, but a serialized tensor ends with its raw content.
+        serialized = tf.io.serialize_tensor(self.data)
+        header = tf.strings.length(serialized) - self.size
+        return tf.strings.substr(serialized, starts + header, ends - starts)
+
+    def strings(self) -> Tensor:
+        return self.substrings(self.bounds[:-1], self.bounds[1:])
+
+    @per_graph
+    def size(self) -> Tensor:
+        return tf.size(self.data)
+
+    @per_graph
+    def starts_row(self) -> Tensor:
+        return mask_at(self.bounds, self.size)
+
+    @per_graph
+    def is_ascii(self) -> Tensor:
+        """A scalar. Branching on it spares ASCII text all work on wide characters."""
+        return tf.reduce_all(self.data < 0x80)
+
+    @per_graph
+    def continues(self) -> Tensor:
+        """Bytes that may follow the byte before them in a character, whole or cut short."""
+        data, lead = self.data, before(self.data)
+        overlong = (tf.equal(lead, 0xE0) & (data < 0xA0)) | (tf.equal(lead, 0xF0) & (data < 0x90))
+        surrogate = tf.equal(lead, 0xED) & (data >= 0xA0)
+        too_large = tf.equal(lead, 0xF4) & (data >= 0x90)
+        return between(data, 0x80, 0xBF) & ~(self.starts_row | overlong | surrogate | too_large)
+
+    @per_graph
+    def leads(self) -> Leads:
+        has_second = after(self.continues)
+        has_third = has_second & after(has_second)
+        four = between(self.data, 0xF0, 0xF4) & has_third & after(has_third)
+        three = (between(self.data, 0xE0, 0xEF) & has_third) | four
+        return Leads((between(self.data, 0xC2, 0xDF) & has_second) | three, three, four)
+
+    @per_graph
+    def inside_char(self) -> Tensor:
+        """The bytes after the first of each well-formed character."""
+        two, three, four = self.leads
+        return before(two | before(three | before(four)))
+
+    @per_graph
+    def wide_chars(self) -> Chars:
+        """The well-formed characters outside ASCII."""
+        return self.wide_chars_at(positions(self.leads.two))
+
+    def wide_chars_at(self, at: Tensor) -> Chars:
+        """Decodes the characters at `at`, where `leads.two` must be true."""
+        pairs = tf.cast(self.data, tf.uint16) * 64 + tf.cast(after(self.data) & 0x3F, tf.uint16)
+        head = tf.cast(take(pairs, at), tf.int32)
+        tail = tf.cast(take(after(pairs, 2), at), tf.int32) & 0xFFF
+        lengths = 2 + tf.cast(head >= 0xE0 * 64, tf.int32) + tf.cast(head >= 0xF0 * 64, tf.int32)
+        payload = head & (tf.bitwise.right_shift(0x2000, lengths) - 1)
+        code_points = tf.bitwise.right_shift(payload * 0x1000 + tail, 24 - 6 * lengths)
+        return Chars(at, code_points, lengths)
+
+
+def between(data: Tensor, low: int, high: int) -> Tensor:
+    """Whether each uint8 is in `low..high`. Subtraction wraps, so one comparison is enough."""
+    return data - low <= high - low
+
+
+def join_bytes(strings: Tensor) -> Tensor:
+    """The bytes of a vector of strings, end to end."""
+    return tf.io.decode_raw(tf.strings.reduce_join(strings, axis=0), tf.uint8)

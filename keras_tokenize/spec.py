@@ -1,0 +1,337 @@
+"""The immutable description of a tokenizer.
+
+Classes and fields are named as in `tokenizer.json`. A `Sequence` of stages is a tuple here.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
+
+
+@dataclass(frozen=True)
+class AddedToken:
+    id: int
+    content: str
+    special: bool = True
+    normalized: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+    single_word: bool = False
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A literal string, or a regular expression in Oniguruma's syntax."""
+
+    text: str
+    is_regex: bool = False
+
+
+# Normalizers
+
+
+@dataclass(frozen=True)
+class UnicodeForm:
+    form: Literal["NFC", "NFD", "NFKC", "NFKD"]
+
+
+@dataclass(frozen=True)
+class Lowercase:
+    pass
+
+
+@dataclass(frozen=True)
+class StripAccents:
+    pass
+
+
+@dataclass(frozen=True)
+class Strip:
+    strip_left: bool
+    strip_right: bool
+
+
+@dataclass(frozen=True)
+class Replace:
+    """A normalizer, and a decoder too."""
+
+    pattern: Pattern
+    content: str
+
+
+@dataclass(frozen=True)
+class Prepend:
+    prepend: str
+
+
+@dataclass(frozen=True)
+class BertNormalizer:
+    clean_text: bool = True
+    handle_chinese_chars: bool = True
+    strip_accents: bool | None = None
+    lowercase: bool = True
+
+
+@dataclass(frozen=True)
+class Precompiled:
+    precompiled_charsmap: bytes = field(repr=False)
+
+
+Normalizer = (
+    UnicodeForm
+    | Lowercase
+    | StripAccents
+    | Strip
+    | Replace
+    | Prepend
+    | BertNormalizer
+    | Precompiled
+)
+
+
+# Pre-tokenizers
+
+
+@dataclass(frozen=True)
+class ByteLevel:
+    """A pre-tokenizer, and a post-processor and a decoder too."""
+
+    add_prefix_space: bool = False
+    trim_offsets: bool = False
+    use_regex: bool = True
+
+
+@dataclass(frozen=True)
+class Metaspace:
+    """A pre-tokenizer, and a decoder too."""
+
+    replacement: str = "▁"
+    prepend_scheme: Literal["always", "first", "never"] = "always"
+    split: bool = True
+
+
+@dataclass(frozen=True)
+class BertPreTokenizer:
+    pass
+
+
+@dataclass(frozen=True)
+class Whitespace:
+    pass
+
+
+@dataclass(frozen=True)
+class WhitespaceSplit:
+    pass
+
+
+@dataclass(frozen=True)
+class Digits:
+    individual_digits: bool = False
+
+
+@dataclass(frozen=True)
+class Punctuation:
+    behavior: Behavior = "Isolated"
+
+
+@dataclass(frozen=True)
+class CharDelimiterSplit:
+    delimiter: str
+
+
+@dataclass(frozen=True)
+class Split:
+    pattern: Pattern
+    behavior: Behavior
+    invert: bool = False
+
+
+PreTokenizer = (
+    ByteLevel
+    | Metaspace
+    | BertPreTokenizer
+    | Whitespace
+    | WhitespaceSplit
+    | Digits
+    | Punctuation
+    | CharDelimiterSplit
+    | Split
+)
+
+
+# Models
+
+
+@dataclass(frozen=True)
+class BPE:
+    vocab: Mapping[str, int] = field(repr=False)
+    merges: tuple[tuple[str, str], ...] = field(repr=False)
+    unk_token: str | None = None
+    continuing_subword_prefix: str = ""
+    end_of_word_suffix: str = ""
+    fuse_unk: bool = False
+    byte_fallback: bool = False
+    ignore_merges: bool = False
+    # One per merge, where SentencePiece's scores tie. By default a merge's rank is its position.
+    ranks: tuple[int, ...] | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class WordPiece:
+    vocab: Mapping[str, int] = field(repr=False)
+    unk_token: str = "[UNK]"
+    continuing_subword_prefix: str = "##"
+    max_input_chars_per_word: int = 100
+
+
+@dataclass(frozen=True)
+class WordLevel:
+    vocab: Mapping[str, int] = field(repr=False)
+    unk_token: str = "<unk>"
+
+
+@dataclass(frozen=True)
+class Unigram:
+    pieces: tuple[str, ...] = field(repr=False)
+    scores: tuple[float, ...] = field(repr=False)
+    unk_id: int | None = None
+    byte_fallback: bool = False
+
+    @cached_property
+    def vocab(self) -> Mapping[str, int]:
+        return {piece: index for index, piece in enumerate(self.pieces)}
+
+
+Model = BPE | WordPiece | WordLevel | Unigram
+
+
+# Post-processors
+
+
+@dataclass(frozen=True)
+class TemplateSequence:
+    id: Literal["A", "B"]
+    type_id: int = 0
+
+
+@dataclass(frozen=True)
+class TemplateToken:
+    id: int
+    type_id: int = 0
+
+
+@dataclass(frozen=True)
+class TemplateProcessing:
+    single: tuple[TemplateSequence | TemplateToken, ...]
+    pair: tuple[TemplateSequence | TemplateToken, ...]
+
+
+@dataclass(frozen=True)
+class BertProcessing:
+    cls_id: int
+    sep_id: int
+
+
+@dataclass(frozen=True)
+class RobertaProcessing:
+    cls_id: int
+    sep_id: int
+    trim_offsets: bool = True
+    add_prefix_space: bool = True
+
+
+PostProcessor = TemplateProcessing | BertProcessing | RobertaProcessing | ByteLevel
+
+
+# Decoders
+
+
+@dataclass(frozen=True)
+class WordPieceDecoder:
+    prefix: str = "##"
+    cleanup: bool = True
+
+
+@dataclass(frozen=True)
+class BPEDecoder:
+    suffix: str = "</w>"
+
+
+@dataclass(frozen=True)
+class ByteFallback:
+    pass
+
+
+@dataclass(frozen=True)
+class Fuse:
+    pass
+
+
+@dataclass(frozen=True)
+class StripDecoder:
+    content: str
+    start: int
+    stop: int
+
+
+Decoder = (
+    ByteLevel
+    | Metaspace
+    | Replace
+    | WordPieceDecoder
+    | BPEDecoder
+    | ByteFallback
+    | Fuse
+    | StripDecoder
+)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The ids of the tokens that have a job, and the side that padding goes on."""
+
+    pad: int | None = None
+    start: int | None = None
+    end: int | None = None
+    mask: int | None = None
+    unk: int | None = None
+    padding_side: Literal["left", "right"] = "right"
+
+
+@dataclass(frozen=True)
+class TokenizerSpec:
+    model: Model
+    added_tokens: tuple[AddedToken, ...] = ()
+    normalizers: tuple[Normalizer, ...] = ()
+    pre_tokenizers: tuple[PreTokenizer, ...] = ()
+    post_processors: tuple[PostProcessor, ...] = ()
+    # With `None`, tokens are joined by spaces; with no steps, by nothing.
+    decoders: tuple[Decoder, ...] | None = None
+    roles: Roles = Roles()
+    # Ids in the model's vocabulary that no text spells, such as SentencePiece's control pieces.
+    reserved_ids: frozenset[int] = frozenset()
+    # The `.model` file that this was read from, if `sentencepiece` is the reference.
+    sentencepiece_proto: bytes | None = field(default=None, repr=False)
+    # The file to name in a refusal. It is never stored and never opened.
+    source: str = field(default="tokenizer", compare=False)
+
+    @cached_property
+    def vocab(self) -> Mapping[str, int]:
+        """Every token's id, added tokens included."""
+        return {**self.model.vocab, **{token.content: token.id for token in self.added_tokens}}
+
+    @cached_property
+    def tokens(self) -> tuple[str | None, ...]:
+        """Every id's token, and `None` for an id that the vocabulary skips."""
+        model = self.model
+        by_id = (
+            dict(enumerate(model.pieces))
+            if isinstance(model, Unigram)
+            else {index: token for token, index in model.vocab.items()}
+        )
+        by_id.update((token.id, token.content) for token in self.added_tokens)
+        return tuple(map(by_id.get, range(max(by_id, default=-1) + 1)))

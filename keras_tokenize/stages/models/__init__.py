@@ -1,0 +1,1 @@
+"""Models: each turns words into tokens."""

@@ -1,0 +1,29 @@
+"""What the pipeline needs of a model."""
+
+import tensorflow as tf
+
+from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.ops.text import Text
+from keras_tokenize.ops.tokens import Tokens
+
+
+class Model(tf.Module):
+    """Splits words into tokens. It sees each distinct word once, and only those not looked up."""
+
+    def whole_words(self) -> dict[bytes, int]:
+        """Words that are known to give exactly one token, which spans the whole word.
+
+        Called once, eagerly, while loading.
+        """
+        raise NotImplementedError
+
+    def cuts(self, text: Text) -> Tensor | None:
+        """A mask of bytes where a word can be cut in two without changing its tokens."""
+        return None
+
+    def encode(self, words: Text, spans: bool) -> Tokens:
+        """The tokens of each row of `words`. There is at least one row, and none is empty.
+
+        With `spans`, `starts` and `ends` are positions in `words.data`.
+        """
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Arrays and protos computed from a spec. Nothing here imports TensorFlow."""
