@@ -80,6 +80,26 @@ class Precompiled:
     precompiled_charsmap: bytes = field(repr=False)
 
 
+@dataclass(frozen=True)
+class SentencePieceNormalizer:
+    """All that `sentencepiece` does to a text before its model sees it.
+
+    It takes the raw text: it replaces invalid UTF-8 itself, because the charsmap may rewrite a
+    genuine U+FFFD but never a substituted one. With `escape_whitespaces` it leaves a plain space
+    for each `▁`, so the vocabulary needs `Spelling(space="▁")`.
+
+    The contents of `normalized` added tokens are pieces, and so are normalized already: they are
+    spelled like the rest of the vocabulary, and never pass through this stage.
+    """
+
+    precompiled_charsmap: bytes = field(default=b"", repr=False)
+    user_defined_symbols: tuple[str, ...] = field(default=(), repr=False)
+    add_dummy_prefix: bool = True
+    remove_extra_whitespaces: bool = True
+    escape_whitespaces: bool = True
+    treat_whitespace_as_suffix: bool = False
+
+
 Normalizer = (
     UnicodeForm
     | Lowercase
@@ -89,6 +109,7 @@ Normalizer = (
     | Prepend
     | BertNormalizer
     | Precompiled
+    | SentencePieceNormalizer
 )
 
 
@@ -278,6 +299,20 @@ class StripDecoder:
     stop: int
 
 
+@dataclass(frozen=True)
+class SentencePieceDecoder:
+    """All of `sentencepiece`'s decoding. It is never one step among others.
+
+    `leading_spaces` says which pieces lose a leading `▁` while the text is still empty.
+    """
+
+    unk_id: int
+    unk_surface: str = " ⁇ "
+    control_ids: tuple[int, ...] = ()
+    byte_fallback: bool = False
+    leading_spaces: Literal["none", "first", "all"] = "all"
+
+
 Decoder = (
     ByteLevel
     | Metaspace
@@ -287,6 +322,7 @@ Decoder = (
     | ByteFallback
     | Fuse
     | StripDecoder
+    | SentencePieceDecoder
 )
 
 
