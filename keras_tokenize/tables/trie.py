@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-SYMBOL_COUNT = 1 << 22  # Twice the code points, so a symbol can carry a flag.
+SYMBOL_COUNT = 1 << 33  # Room for four bytes and a flag.
 
 
 class TrieTable(NamedTuple):
@@ -37,7 +37,7 @@ def build_trie(symbols: np.ndarray, lengths: np.ndarray) -> TrieTable:
     root = len(lengths)
     node_count = root + 1
     longest_key = np.full(node_count + len(symbols), -1, np.int32)
-    edges, children = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+    edges, children = [np.array([-1])], [np.array([-1])]  # A hash table may not be empty.
 
     keys, nodes, ends = np.arange(root), np.full(root, root), np.cumsum(lengths)
     at = ends - lengths
