@@ -1,0 +1,91 @@
+"""Reading a user's file as bytes, lines or JSON, with errors that name it."""
+
+import json
+import os
+from collections.abc import Callable
+from typing import Any
+
+from keras_tokenize.limits import MAX_FILE_BYTES
+
+FilePath = str | os.PathLike[str]
+
+_CHUNK_BYTES = 1 << 24
+_LFS_POINTER = b"version https://git-lfs"
+
+
+def is_remote(path: FilePath) -> bool:
+    return "://" in os.fspath(path)
+
+
+def read_bytes(path: FilePath) -> bytes:
+    """The contents of a local file, or of any that `tf.io.gfile` reads."""
+    name = os.fspath(path)
+    if not is_remote(name):
+        with open(name, "rb") as file:
+            return _read_within_limit(file, os.fstat(file.fileno()).st_size, name)
+    import tensorflow as tf
+
+    try:
+        with tf.io.gfile.GFile(name, "rb") as remote:
+            return _read_within_limit(remote, remote.size(), name)
+    except tf.errors.NotFoundError:
+        raise FileNotFoundError(f"{name}: no such file") from None
+    except tf.errors.OpError as error:
+        raise OSError(f"{name}: {error.message}") from None
+
+
+def _read_within_limit(file: Any, stated_size: int, name: str) -> bytes:
+    chunks, size = [], 0
+    # A pipe or a device states no size, so the bytes are counted as well.
+    while max(size, stated_size) <= MAX_FILE_BYTES:
+        if not (chunk := file.read(_CHUNK_BYTES)):
+            return _checked(b"".join(chunks), name)
+        chunks.append(chunk)
+        size += len(chunk)
+    raise ValueError(
+        f"{name}: the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. "
+        "Pass the tokenizer's file, not the model's weights."
+    )
+
+
+def _checked(data: bytes, name: str) -> bytes:
+    if not data:
+        raise ValueError(f"{name}: the file is empty. Download or save it again.")
+    if _LFS_POINTER in data[:32]:
+        raise ValueError(f"{name}: this is a Git LFS pointer. Run `git lfs pull` to get the file.")
+    return data
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"{name}, line {line}: the file is not UTF-8 text. "
+            "Save it as UTF-8, or download it again if it was cut short."
+        ) from None
+
+
+def split_lines(text: str) -> list[str]:
+    """Unlike `str.splitlines`, leaves U+2028 and the like alone: vocabularies hold them."""
+    return text.split("\n" if "\n" in text else "\r")
+
+
+def parse_json(
+    text: str | bytes, name: str, parse_float: Callable[[str], float] | None = None
+) -> Any:
+    if isinstance(text, bytes):
+        text = decode(text, name)
+    try:
+        return json.loads(text, parse_float=parse_float)
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"{name}, line {error.lineno}, column {error.colno}: broken JSON ({error.msg}). "
+            "Mend the file, or download it again if it was cut short."
+        ) from None
+    except (RecursionError, ValueError):
+        raise ValueError(
+            f"{name}: the JSON is nested too deeply or holds an overlong number, "
+            "so it is not a tokenizer's file."
+        ) from None

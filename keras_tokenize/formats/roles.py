@@ -1,0 +1,63 @@
+"""Which tokens pad, start, end, mask and stand for the unknown."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Literal
+
+from keras_tokenize import spec
+
+_CONVENTIONAL = {
+    "pad": ("<pad>", "[PAD]", "<|pad|>", "<|padding|>"),
+    "start": ("<s>", "[CLS]", "<bos>", "<|begin_of_text|>", "<|startoftext|>", "<|endoftext|>"),
+    "end": ("</s>", "[SEP]", "<eos>", "<|end_of_text|>", "<|endoftext|>"),
+    "mask": ("<mask>", "[MASK]"),
+    "unk": ("<unk>", "[UNK]"),
+}
+ROLES = tuple(_CONVENTIONAL)
+
+
+def with_roles(
+    tokenizer: spec.TokenizerSpec,
+    named: Mapping[str, str | None] | None = None,
+    padding_side: Literal["left", "right"] | None = None,
+) -> spec.TokenizerSpec:
+    """Gives roles to the `named` tokens, and the roles that are still open to conventional entries.
+
+    A role that is named `None` stays empty.
+    """
+    named = named or {}
+    ids = {}
+    for role in ROLES:
+        token = named.get(role, "")
+        if token is None:
+            ids[role] = None
+        elif token and token in tokenizer.vocab:
+            ids[role] = tokenizer.vocab[token]
+        elif (earlier := getattr(tokenizer.roles, role)) is not None:
+            ids[role] = earlier
+        else:
+            ids[role] = _conventional_id(tokenizer, role)
+    side = padding_side or tokenizer.roles.padding_side
+    return replace(tokenizer, roles=spec.Roles(**ids, padding_side=side))
+
+
+def _conventional_id(tokenizer: spec.TokenizerSpec, role: str) -> int | None:
+    model = tokenizer.model
+    if role == "unk":
+        own = model.unk_id if isinstance(model, spec.Unigram) else model.vocab.get(model.unk_token)
+        if own is not None:
+            return own
+    specials = {token.content: token.id for token in tokenizer.added_tokens if token.special}
+    for token in _CONVENTIONAL[role]:
+        if token in specials:
+            return specials[token]
+    for token in _CONVENTIONAL[role]:
+        if token in tokenizer.vocab and not _is_learned(token, model):
+            return tokenizer.vocab[token]
+    return None
+
+
+def _is_learned(token: str, model: spec.Model) -> bool:
+    """A vocabulary trained on HTML can hold `<s>` as an ordinary token, made by a merge."""
+    cuts = {(token[:cut], token[cut:]) for cut in range(1, len(token))}
+    return isinstance(model, spec.BPE) and not cuts.isdisjoint(model.merges)
