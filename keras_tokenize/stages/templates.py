@@ -61,15 +61,14 @@ class Templates(tf.Module):
         layouts = _layouts(framing[0]) if framing else ((_A,), (_A, _B))
         if not add_special_tokens:
             layouts = (_sequences(layouts[0]), _sequences(layouts[1]))
-        trims = _trims(post_processors, add_special_tokens)
-        # A closure keeps these out of the module's checkpoint tracking.
-        self._plan = lambda: (layouts, trims)
-        self.trims = bool(trims)
+        self._layouts = layouts
+        self._trims = _trims(post_processors, add_special_tokens)
+        self.trims = bool(self._trims)
         is_roberta = any(isinstance(step, spec.RobertaProcessing) for step in framing)
         self.overflow_type_id = 0 if is_roberta and add_special_tokens else 1
 
     def layout(self, is_pair: bool) -> Layout:
-        return self._plan()[0][is_pair]
+        return self._layouts[is_pair]
 
     def added_count(self, is_pair: bool) -> int:
         """How many tokens the template adds to a row."""
@@ -130,7 +129,7 @@ class Templates(tf.Module):
         if tokens.starts is None or not self.trims:
             return tokens
         starts, ends = tokens.starts, tokens.ends
-        for trim in self._plan()[1]:
+        for trim in self._trims:
             leading, trailing = tokens.leading_spaces, tokens.trailing_spaces
             if trim.keeps_prefix_space:
                 layout = self.layout(is_pair)

@@ -1,0 +1,182 @@
+"""A sequence of decoder steps.
+
+The steps up to the first one that merges tokens are applied to the vocabulary at load, once for
+each place in a row that they tell apart. For most tokenizers a call is then a single gather.
+
+vocabulary   "▁a"  "b"          table    " a"  "b"  |  "a"  "b"        later | first
+ids          0  0  1            entries  2  0  1          text  "a ab"
+"""
+
+from collections.abc import Mapping
+
+import tensorflow as tf
+
+from keras_tokenize import spec as specs
+from keras_tokenize.errors import Refusal
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, after, positions, take
+from keras_tokenize.ops.text import Text
+from keras_tokenize.stages.decoders.byte_fallback import merge_byte_runs, read_byte_tokens
+from keras_tokenize.stages.decoders.rewrites import Rewrite, strip
+from keras_tokenize.stages.decoders.vocabulary import KnownIds, TokenTable
+from keras_tokenize.stages.normalizers.utf8 import replace_invalid
+
+_MERGING = specs.ByteFallback | specs.ByteLevel | specs.Fuse
+
+
+class Decoder(tf.Module):
+    """Decodes as the tokenizer's reference does.
+
+    Args:
+        spec: The tokenizer.
+        normalized_added: The normalized form of added tokens, by id, which is what they decode to.
+    """
+
+    def __init__(
+        self, spec: specs.TokenizerSpec, normalized_added: Mapping[int, str] | None = None
+    ) -> None:
+        super().__init__()
+        self._is_sentencepiece = spec.sentencepiece_proto is not None
+        if self._is_sentencepiece:
+            # That module is built from this package's parts.
+            from keras_tokenize.stages.sentencepiece_decoder import SentencePieceDecoder
+
+            self._decode = SentencePieceDecoder(spec)
+        else:
+            self._decode = _Steps(spec, normalized_added or {})
+
+    def __call__(
+        self, ids: Tensor, splits: Tensor, skip_special_tokens: bool, raw_bytes: bool
+    ) -> Tensor:
+        """A string for each row of `ids`."""
+        return self._decode(ids, splits, skip_special_tokens, raw_bytes)
+
+    def settled(
+        self, ids: Tensor, splits: Tensor, skip_special_tokens: bool, is_open: Tensor
+    ) -> Tensor:
+        """Each row's text or, where `is_open`, the start of it that no further id can change."""
+        if not self._is_sentencepiece:
+            return self._decode(ids, splits, skip_special_tokens, False, is_open)
+        # Here each byte of an unfinished character decodes to a U+FFFD.
+        return _without_unfinished(self(ids, splits, skip_special_tokens, False), is_open, 3)
+
+
+class _Steps(tf.Module):
+    """The decoders of `tokenizer.json`."""
+
+    def __init__(self, spec: specs.TokenizerSpec, normalized_added: Mapping[int, str]) -> None:
+        super().__init__()
+        tokens = list(spec.tokens)
+        for index, token in normalized_added.items():
+            tokens[index] = token
+        self._known = KnownIds(tokens, {add.content for add in spec.added_tokens if add.special})
+        self._size = len(tokens)
+
+        steps = (None,) if spec.decoders is None else spec.decoders
+        cut = next((i for i, step in enumerate(steps) if isinstance(step, _MERGING)), len(steps))
+        self._merge = steps[cut] if cut < len(steps) else specs.Fuse()
+        self._later_steps = steps[cut + 1 :]
+        if specs.ByteFallback() in self._later_steps:
+            raise Refusal(
+                "decoder",
+                [type(step).__name__ for step in steps],
+                "ByteFallback must come once, and before any Fuse or ByteLevel. Move it up.",
+            )
+        self._later_rewrites = [Rewrite(step) for step in self._later_steps]
+
+        rewrites = [Rewrite(step) for step in steps[:cut]]
+        if isinstance(self._merge, specs.ByteLevel):
+            rewrites.append(Rewrite(self._merge))
+        self._reads_first = any(rewrite.reads_first for rewrite in rewrites)
+        self._reads_last = any(rewrite.reads_last for rewrite in rewrites)
+        entries = self._variants(
+            tf.constant([token or "" for token in tokens], tf.string), rewrites
+        )
+        self._is_byte = None
+        if isinstance(self._merge, specs.ByteFallback):
+            entries, self._is_byte = read_byte_tokens(entries)
+        self._table = TokenTable(entries)
+
+    def _variants(self, tokens: Tensor, rewrites: list[Rewrite]) -> Tensor:
+        variants = []
+        for is_last in (False, True)[: 1 + self._reads_last]:
+            for is_first in (False, True)[: 1 + self._reads_first]:
+                variant = tokens
+                for rewrite in rewrites:
+                    variant = rewrite(variant, is_first, is_last)
+                variants.append(variant)
+        return tf.concat(variants, 0)
+
+    def __call__(
+        self,
+        ids: Tensor,
+        splits: Tensor,
+        skip_special_tokens: bool,
+        raw_bytes: bool,
+        is_open: Tensor | None = None,
+    ) -> Tensor:
+        entries, splits = self._known(ids, splits, skip_special_tokens)
+        is_first = arrays.mask_at(splits, tf.size(entries))
+        if self._reads_first:
+            entries += tf.cast(is_first, tf.int32) * self._size
+        if self._reads_last:
+            entries += tf.cast(after(is_first), tf.int32) * (self._size << self._reads_first)
+        if is_open is not None:
+            self._require_streamable()
+            entries, splits = self._settled_entries(entries, splits, is_open)
+
+        tokens = self._table(entries)
+        if self._is_byte is not None:
+            is_byte = take(self._is_byte, entries)
+            tokens, splits = merge_byte_runs(tokens, splits, is_byte, raw_bytes)
+        else:
+            tokens, splits = _fused(tokens, splits, self._merge, raw_bytes, is_open)
+        for step, rewrite in zip(self._later_steps, self._later_rewrites, strict=True):
+            if not isinstance(step, specs.Fuse):
+                is_first = arrays.mask_at(splits, splits[-1])
+                tokens = Text.from_strings(rewrite(tokens.strings(), is_first, after(is_first)))
+            if isinstance(step, _MERGING):
+                tokens, splits = _fused(tokens, splits, step, raw_bytes, is_open)
+        return Text(tokens.data, take(tokens.bounds, splits)).strings()
+
+    def _settled_entries(
+        self, entries: Tensor, splits: Tensor, is_open: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Without the closing tokens of open rows whose text depends on what comes next."""
+        starts, ends = splits[:-1], splits[1:]
+        settled = ends - int(self._reads_last)
+        if self._is_byte is not None:
+            # One bad byte spoils its whole run, so a run is settled only once it has ended.
+            run_ends = tf.concat([[0], positions(~take(self._is_byte, entries)) + 1], 0)
+            last = arrays.count_below(run_ends, tf.maximum(settled, 0), inclusive=True) - 1
+            settled = take(run_ends, last)
+        kept, splits = arrays.ranges(starts, tf.where(is_open, tf.maximum(settled, starts), ends))
+        return take(entries, kept), splits
+
+    def _require_streamable(self) -> None:
+        is_fused = self._is_byte is None
+        for step, rewrite in zip(self._later_steps, self._later_rewrites, strict=True):
+            reaches_back = not rewrite.keeps_prefixes if is_fused else rewrite.reads_last
+            if reaches_back and not isinstance(step, specs.Fuse):
+                raise ValueError(
+                    f"This tokenizer cannot stream: with its decoder's {type(step).__name__} step, "
+                    "a later id can change earlier text. Decode the finished ids instead."
+                )
+            is_fused |= isinstance(step, _MERGING)
+
+
+def _fused(
+    tokens: Text, splits: Tensor, step: object, raw_bytes: bool, is_open: Tensor | None
+) -> tuple[Text, Tensor]:
+    """Each row as one token. After `ByteLevel` it is made valid UTF-8."""
+    text = Text(tokens.data, take(tokens.bounds, splits))
+    if isinstance(step, specs.ByteLevel) and not raw_bytes:
+        text = replace_invalid(text)
+        if is_open is not None:
+            text = Text.from_strings(_without_unfinished(text.strings(), is_open, 1))
+    return text, tf.range(tf.size(splits))
+
+
+def _without_unfinished(texts: Tensor, is_open: Tensor, marks: int) -> Tensor:
+    """Drops the closing U+FFFD, up to `marks` of them, that may yet become a character."""
+    return tf.where(is_open, strip(texts, "\ufffd", 0, marks), texts)

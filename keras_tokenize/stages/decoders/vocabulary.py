@@ -1,0 +1,73 @@
+"""What each id stands for.
+
+table    "a" " cat" "s"      data  61 20 63 61 74 73      spans  0..1  1..5  5..6
+ids      1 2                 text  20 63 61 74 73         bounds 0 4 5
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import limits
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, positions, take
+from keras_tokenize.ops.text import Text
+
+_UNKNOWN, _ORDINARY, _SPECIAL = range(3)
+
+
+class KnownIds(tf.Module):
+    """Fails on an id that has no token, and drops the special ones on request.
+
+    Args:
+        tokens: Each id's token, and `None` for an id that the vocabulary skips.
+        special_tokens: The tokens that `skip_special_tokens` drops.
+    """
+
+    def __init__(self, tokens: Sequence[str | None], special_tokens: Collection[str]) -> None:
+        super().__init__()
+        kind_of = {None: _UNKNOWN} | dict.fromkeys(special_tokens, _SPECIAL)
+        kinds = [kind_of.get(token, _ORDINARY) for token in tokens]
+        self._kinds = tf.constant(np.array([_UNKNOWN, *kinds, _UNKNOWN], np.uint8))
+        self._size = len(tokens)
+
+    def __call__(
+        self, ids: Tensor, splits: Tensor, skip_special_tokens: bool
+    ) -> tuple[Tensor, Tensor]:
+        """`ids`, which may be int64, as int32, and their splits."""
+        clipped = tf.cast(tf.maximum(tf.minimum(ids, self._size), -1), tf.int32)
+        kinds = take(self._kinds, clipped + 1)
+        unknown = take(ids, positions(tf.equal(kinds, _UNKNOWN))[:1])
+        message = tf.strings.join(
+            [
+                "Id ",
+                tf.strings.as_string(unknown),
+                f" is not in the vocabulary, whose largest id is {self._size - 1}.",
+            ]
+        )
+        check = tf.raw_ops.Assert(condition=tf.equal(tf.size(unknown), 0), data=[message])
+        with tf.control_dependencies([check]):
+            ids = tf.identity(clipped)
+        if not skip_special_tokens:
+            return ids, splits
+        kept = positions(tf.equal(kinds, _ORDINARY))
+        return take(ids, kept), arrays.count_below(kept, splits)
+
+
+class TokenTable(tf.Module):
+    """A vector of strings, stored as flat bytes so that reading many needs no join."""
+
+    def __init__(self, strings: Tensor) -> None:
+        super().__init__()
+        text = Text.from_strings(strings)
+        self._data, self._bounds = text.data, text.bounds
+
+    def __call__(self, entries: Tensor) -> Text:
+        """A text with one row for each of `entries`."""
+        starts, ends = take(self._bounds, entries), take(self._bounds, entries + 1)
+        fits = tf.reduce_sum(tf.cast(ends - starts, tf.int64)) <= limits.MAX_BATCH_BYTES
+        message = f"These ids decode to over {limits.MAX_BATCH_BYTES} bytes. Use smaller batches."
+        with tf.control_dependencies([tf.raw_ops.Assert(condition=fits, data=[message])]):
+            sources, bounds = arrays.ranges(starts, ends)
+        return Text(take(self._data, sources), bounds)

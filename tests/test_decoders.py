@@ -1,0 +1,153 @@
+"""Decoder sequences over a small vocabulary, against `tokenizers`."""
+
+import itertools
+import random
+
+import pytest
+import tensorflow as tf
+import tokenizers
+from tokenizers import Regex
+from tokenizers import decoders as hf
+
+from keras_tokenize import spec
+from keras_tokenize.stages.decoders import Decoder
+
+WORDS = [
+    *["a", "b", "▁a", "▁", "▁▁b▁", "##a", "##", "#", "a</w>", "</w>", "a</w>b", "</", "w>", " "],
+    *[".", "?", "'", "' ", "n't", "'m", "do not", "'s", "'ve", " ' s", "a ,  !", "\\1", "\0", "\n"],
+    *["Ġa", "Ã", "©", "ðŁ", "ĺ", "Ģ", "Ċ", "Ġ中", "é a", "\ufffd", "\xad", "ń", "<0xZZ>", "<0x+A>"],
+    *[f"<0x{byte}>" for byte in ("20", "41", "C3", "a9", "E2", "96", "81", "00", "F0", "9F")],
+]
+STEPS = {
+    "bytes": (hf.ByteLevel(), spec.ByteLevel()),
+    "meta": (hf.Metaspace(), spec.Metaspace()),
+    "never": (hf.Metaspace(prepend_scheme="never"), spec.Metaspace(prepend_scheme="never")),
+    "piece": (hf.WordPiece(), spec.WordPieceDecoder()),
+    "plain": (hf.WordPiece("#", cleanup=False), spec.WordPieceDecoder("#", cleanup=False)),
+    "suffix": (hf.BPEDecoder(), spec.BPEDecoder()),
+    "space": (hf.Replace("▁", " "), spec.Replace(spec.Pattern("▁"), " ")),
+    "long": (hf.Replace("</w>", "\\1"), spec.Replace(spec.Pattern("</w>"), "\\1")),
+    "empty": (hf.Replace("", "-"), spec.Replace(spec.Pattern(""), "-")),
+    "regex": (hf.Replace(Regex("[a▁]+"), "_"), spec.Replace(spec.Pattern("[a▁]+", True), "_")),
+    "strip": (hf.Strip(" ", 2, 0), spec.StripDecoder(" ", 2, 0)),
+    "fallback": (hf.ByteFallback(), spec.ByteFallback()),
+    "fuse": (hf.Fuse(), spec.Fuse()),
+}
+# The reference panics when this one meets a token of spaces alone.
+STRIP_END = {"end": (hf.Strip(" ", 1, 2), spec.StripDecoder(" ", 1, 2))}
+VOCAB = {word: index for index, word in enumerate(WORDS)}
+STREAMING = [
+    *[None, "", "bytes", "meta", "never", "piece", "plain", "suffix", "long", "empty", "regex"],
+    *["space fallback fuse strip", "fallback meta", "suffix piece fallback", "meta bytes strip"],
+    "fallback bytes space",
+]
+WHOLE_ONLY = ["bytes long strip", "fuse regex", "fallback suffix", "fuse piece bytes"]
+
+
+def steps_of(names, side):
+    return [(STEPS | STRIP_END)[name][side] for name in names.split()]
+
+
+def reference_for(names):
+    reference = tokenizers.Tokenizer(tokenizers.models.WordLevel(VOCAB, "a"))
+    reference.add_special_tokens(["<s>", "#"])
+    reference.add_tokens(["Ġ new"])
+    if names is not None:
+        reference.decoder = hf.Sequence(steps_of(names, 0))
+    return reference
+
+
+def decoder_for(names):
+    added = (
+        spec.AddedToken(len(WORDS), "<s>"),
+        spec.AddedToken(VOCAB["#"], "#"),
+        spec.AddedToken(len(WORDS) + 1, "Ġ new", special=False),
+    )
+    steps = None if names is None else tuple(steps_of(names, 1))
+    return Decoder(spec.TokenizerSpec(spec.WordLevel(VOCAB, "a"), added, decoders=steps))
+
+
+def random_rows(count):
+    rng = random.Random(0)
+    ids = range(len(WORDS) + 2)
+    pools = [ids, ids[-13:], ids[28:35]]
+    rows = [rng.choices(rng.choice(pools), k=rng.randrange(7)) for _ in range(count)]
+    return [[], *([i] for i in ids), *rows, []]
+
+
+def flat(rows):
+    ragged = tf.ragged.constant(rows, tf.int32, ragged_rank=1, row_splits_dtype=tf.int32)
+    return ragged.values, ragged.row_splits
+
+
+def strings(tensor):
+    return [text.decode() for text in tensor.numpy()]
+
+
+def assert_decodes_alike(names):
+    reference, rows = reference_for(names), random_rows(600)
+    decoder = decoder_for(names)
+    for skip in (False, True):
+        assert strings(decoder(*flat(rows), skip, False)) == reference.decode_batch(rows, skip)
+    assert strings(decoder(*flat([]), False, False)) == []
+    assert strings(decoder(*flat([[], []]), True, False)) == ["", ""]
+
+
+@pytest.mark.parametrize("names", STREAMING + WHOLE_ONLY)
+def test_decodes_as_the_reference(names):
+    assert_decodes_alike(names)
+
+
+@pytest.mark.exhaustive
+def test_every_two_steps_decode_as_the_reference():
+    for first, second in itertools.product(STEPS, STEPS):
+        if second != "fallback" or first not in ("bytes", "fuse", "fallback"):
+            assert_decodes_alike(f"{first} {second}")
+
+
+def test_strips_the_end():
+    names = "space fuse end"
+    reference = reference_for(names)
+    rows = [[3] * left + [0] + [3] * right for left in range(3) for right in range(4)]
+    found = decoder_for(names)(*flat(rows), False, False)
+    assert strings(found) == reference.decode_batch(rows)
+
+
+@pytest.mark.parametrize("names", STREAMING)
+def test_settled_text_starts_the_whole_text(names):
+    reference, rows = reference_for(names), random_rows(300)
+    prefixes = [row[:end] for row in rows for end in range(len(row) + 1)]
+    wholes = reference.decode_batch([row for row in rows for _ in range(len(row) + 1)], True)
+    decoder = decoder_for(names)
+    settled = strings(decoder.settled(*flat(prefixes), True, tf.constant(True)))
+    assert [(a, b) for a, b in zip(settled, wholes, strict=True) if not b.startswith(a)] == []
+    assert sum(map(len, settled)) > sum(map(len, wholes)) / 10
+    closed = decoder.settled(*flat(rows), True, tf.constant(False))
+    assert strings(closed) == reference.decode_batch(rows, True)
+
+
+@pytest.mark.parametrize("names", WHOLE_ONLY)
+def test_a_step_that_reaches_back_does_not_stream(names):
+    with pytest.raises(ValueError, match="cannot stream"):
+        decoder_for(names).settled(*flat([[0]]), False, tf.constant(True))
+
+
+@pytest.mark.parametrize(
+    ("names", "words"), [("bytes", ["ðŁ", "a"]), ("fallback", ["<0xF0>", "<0x9F>", "a"])]
+)
+def test_raw_bytes_are_not_replaced(names, words):
+    found = decoder_for(names)(*flat([list(map(WORDS.index, words))]), False, True)
+    assert found.numpy().tolist() == [b"\xf0\x9fa"]
+
+
+@pytest.mark.parametrize("bad", [-1, 1, 3, 2**32])
+def test_an_id_without_a_token_is_named(bad):
+    decoder = Decoder(spec.TokenizerSpec(spec.WordLevel({"a": 0, "b": 2}, "a")))
+    decode = tf.function(decoder.__call__, autograph=False)
+    with pytest.raises(tf.errors.InvalidArgumentError, match=f"Id {bad} is not in the vocabulary"):
+        decode(tf.constant([0, bad, 2], tf.int64), tf.constant([0, 3]), True, False)
+
+
+def test_byte_fallback_after_a_merge_is_refused():
+    with pytest.raises(ValueError, match="ByteFallback must come once"):
+        decoder_for("fuse fallback")
