@@ -24,9 +24,8 @@ _A, _B = TemplateSequence("A", 0), TemplateSequence("B", 1)
 
 
 class Window(NamedTuple):
-    """For each output row, the span of `tokens` that stands for one sequence."""
+    """For each output row, the span of tokens that stands for one sequence."""
 
-    tokens: Tokens
     starts: Tensor
     ends: Tensor
 
@@ -68,7 +67,10 @@ class Templates(tf.Module):
         self.overflow_type_id = 0 if is_roberta and add_special_tokens else 1
 
     def layout(self, is_pair: bool) -> Layout:
-        return self._layouts[is_pair]
+        layout = self._layouts[is_pair]
+        if is_pair and {item.id for item in _sequences(layout)} != {"A", "B"}:
+            raise ValueError("This tokenizer takes no pairs: its pair template lacks $A or $B.")
+        return layout
 
     def added_count(self, is_pair: bool) -> int:
         """How many tokens the template adds to a row."""
@@ -98,30 +100,27 @@ class Templates(tf.Module):
         starts, ends = tokens.splits[:-1], tokens.splits[1:]
         if max_length is not None:
             ends = tf.minimum(ends, starts + self.room(max_length, False))
-        return self.frame([Window(tokens, starts, ends)])[0]
+        return self.frame(tokens, [Window(starts, ends)])[0]
 
-    def frame(self, windows: Sequence[Window]) -> tuple[Tokens, Tensor]:
+    def frame(self, tokens: Tokens, windows: Sequence[Window]) -> tuple[Tokens, Tensor]:
         """The rows for one window or a pair, and the length of each item of the layout in each."""
         is_pair = len(windows) == 2
         layout = self.layout(is_pair)
         added_ids = [item.id if _is_token(item) else 0 for item in layout]
         starts = tf.constant([slot * _is_token(item) for slot, item in enumerate(layout)])
         lengths = tf.constant([int(_is_token(item)) for item in layout])
-        pool_size = len(layout)
         for name, window in zip("AB", windows, strict=False):
             slots = [int(item.id == name) for item in layout]
-            starts += tf.expand_dims(window.starts + pool_size, 1) * slots
+            starts += tf.expand_dims(window.starts + len(layout), 1) * slots
             lengths += tf.expand_dims(window.ends - window.starts, 1) * slots
-            pool_size += tf.size(window.tokens.ids)
         starts = tf.reshape(starts, [-1])
         sources, item_splits = arrays.ranges(starts, starts + tf.reshape(lengths, [-1]))
 
-        def gathered(name: str) -> Tensor:
-            blank = [-1 if name == "word_ids" else 0] * len(layout)
-            columns = [getattr(window.tokens, name) for window in windows]
-            return take(tf.concat([added_ids if name == "ids" else blank, *columns], 0), sources)
-
-        columns = {name: gathered(name) for name in windows[0].tokens.columns()}
+        added = {"ids": added_ids, "word_ids": [-1] * len(layout)}
+        columns = {
+            name: take(tf.concat([added.get(name, [0] * len(layout)), column], 0), sources)
+            for name, column in tokens.columns().items()
+        }
         framed = Tokens(item_splits[:: len(layout)], **columns)
         return self._trimmed(framed, item_splits, is_pair), lengths
 
@@ -133,6 +132,7 @@ class Templates(tf.Module):
             leading, trailing = tokens.leading_spaces, tokens.trailing_spaces
             if trim.keeps_prefix_space:
                 layout = self.layout(is_pair)
+                # The others mark position 0, which then holds a token of the template.
                 can_open = [int(str(item.id) not in trim.behind_template) for item in layout]
                 opens = tf.reshape(item_splits[:-1], [-1, len(layout)]) * can_open
                 is_first = arrays.mask_at(tf.reshape(opens, [-1]), tf.size(starts))
@@ -158,8 +158,6 @@ def _layouts(
     if isinstance(step, spec.TemplateProcessing):
         if {item.id for item in _sequences(step.single)} != {"A"}:
             raise Refusal("post_processor.single", step.single, "it must hold $A and not $B.")
-        if not _sequences(step.pair):
-            raise Refusal("post_processor.pair", step.pair, "it must hold $A and $B.")
         return step.single, step.pair
     sep = TemplateToken(step.sep_id)
     single = (TemplateToken(step.cls_id), _A, sep)
