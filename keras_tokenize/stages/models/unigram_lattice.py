@@ -1,0 +1,180 @@
+"""The forward pass of Viterbi, over many stretches of units at once. These are called lanes.
+
+Lanes go longest first, so those still running at a step are always the first few.
+
+lane 0    a  b  c        step     0     1     2
+lane 1    d  e           lanes    0 1   0 1   0
+                         slots    a d   b e   c
+
+Each step starts a walker in every lane, with the best score so far, and moves all walkers down
+the trie. A walker that arrives at a piece bids its score plus the piece's.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, take
+from keras_tokenize.ops.trie import SymbolTrie
+
+
+class Schedule(NamedTuple):
+    """Attributes:
+    order: The given lanes, longest first.
+    units: The unit in each slot.
+    splits: Where each step's slots start, and then their number.
+    """
+
+    order: Tensor
+    units: Tensor
+    splits: Tensor
+
+
+def schedule_lanes(starts: Tensor, lengths: Tensor) -> Schedule:
+    lengths, order = tf.math.top_k(lengths, tf.size(lengths))
+    steps = tf.range(lengths[0])
+    running = arrays.count_below(-lengths, -steps)
+    lanes, splits = arrays.ranges(0, running)
+    units = take(take(starts, order), lanes) + arrays.repeat(steps, running)
+    return Schedule(order, units, splits)
+
+
+class _Walkers(NamedTuple):
+    """Those that started last come first."""
+
+    lanes: Tensor
+    nodes: Tensor
+    scores: Tensor
+
+
+# Both take a step, and `_Entry` also its first slot and its number of lanes, each in a vector.
+_Entry = Callable[[Tensor, Tensor, Tensor], Tensor]
+_Record = Callable[[_Walkers, Tensor, Tensor], Tensor]
+
+
+class Lattice(tf.Module):
+    """Pieces are known by their place in the list; `unknown` stands for a unit that is none."""
+
+    def __init__(
+        self, symbols: np.ndarray, lengths: np.ndarray, scores: np.ndarray, unknown_score: float
+    ) -> None:
+        super().__init__()
+        self._trie = SymbolTrie(symbols, lengths)
+        self.max_length = int(lengths.max(initial=1))
+        self.unknown = self._trie.root + 1
+        # The root's entry serves every node that ends no piece.
+        self._scores = tf.constant(np.append(scores, [-np.inf, unknown_score]))
+        self.lengths = tf.constant(np.append(lengths, [0, 1]), tf.int32)
+
+    def last_pieces(self, symbols: Tensor, schedule: Schedule, entry_scores: Tensor) -> Tensor:
+        """For each slot, the last piece of the best path that ends with its unit.
+
+        Args:
+            symbols: Of all units.
+            schedule: The lanes.
+            entry_scores: For each slot, the score of a path that starts there, or -inf.
+        """
+
+        def winners(walkers: _Walkers, bids: Tensor, best: Tensor) -> Tensor:
+            # Of equal bids the last is placed, which is the one that started first.
+            wins = tf.where(tf.equal(bids, take(best, walkers.lanes)))
+            nodes, lanes = tf.gather_nd(walkers.nodes, wins), tf.gather_nd(walkers.lanes, wins)
+            return arrays.place(nodes, lanes, tf.size(best), -1)
+
+        def entry(step: Tensor, first: Tensor, count: Tensor) -> Tensor:
+            return tf.slice(entry_scores, first, count)
+
+        steps = tf.size(schedule.splits) - 1
+        longer, singles = self._run(symbols, schedule, [], entry, winners, steps, tf.int32)
+        return tf.where(longer >= 0, longer, singles)
+
+    def transfers(self, symbols: Tensor, schedule: Schedule, start_scores: Tensor) -> Tensor:
+        """For lanes of one length, what the best path adds from each way in to each way out.
+
+        Entry `[lane, i, j]` is for the jth of the lane's first `max_length` bounds between units
+        and the ith of its last. Sums begin at `start_scores`, which affects only their rounding.
+        """
+        ways = self.max_length
+        start_scores = tf.expand_dims(take(start_scores, schedule.order), 1)
+
+        def entry(step: Tensor, first: Tensor, count: Tensor) -> Tensor:
+            return start_scores + tf.one_hot(step, ways, 0.0, -np.inf, dtype=tf.float64)
+
+        exits, _ = self._run(symbols, schedule, [ways], entry, lambda *r: r[-1], ways, tf.float64)
+        by_lane = tf.transpose(tf.reshape(exits, [ways, -1, ways]) - start_scores, [1, 0, 2])
+        return take(by_lane, tf.math.invert_permutation(schedule.order))
+
+    def _run(
+        self,
+        symbols: Tensor,
+        schedule: Schedule,
+        score_shape: list[int],
+        entry: _Entry,
+        record: _Record,
+        recorded_steps: Tensor,
+        record_type: tf.DType,
+    ) -> tuple[Tensor, Tensor]:
+        """The records of the last steps end to end, and the piece that each slot is by itself."""
+        root = self._trie.root
+        counts = tf.expand_dims(arrays.lengths_of(schedule.splits), 1)
+        steps = tf.size(counts)
+        symbols = take(symbols, schedule.units)
+        # Pieces of one unit need no walker, so they are scored here, all at once.
+        first_nodes = self._trie.step(root, symbols)
+        singles = tf.where((first_nodes >= 0) & (first_nodes < root), first_nodes, self.unknown)
+        scores = tf.reshape(self._scores, [-1] + [1] * len(score_shape))
+        single_scores = take(scores, singles)
+        # The walkers of a lane that has ended read past their step, and are then dropped.
+        symbols = tf.concat([symbols, tf.zeros(counts[0], tf.int64)], 0)
+        all_lanes = tf.range(counts[0, 0])
+
+        def advance(
+            step: Tensor, first: Tensor, best: Tensor, old: _Walkers, records: Tensor
+        ) -> tuple[Tensor, ...]:
+            count = take(counts, step)
+            running, slots = tf.squeeze(count, 0), (first, count)
+            nodes = self._trie.step(old.nodes, take(symbols, old.lanes + first))
+            moves = tf.where((nodes >= 0) & (old.lanes < running))
+            moved = _Walkers(*(tf.gather_nd(x, moves) for x in (old.lanes, nodes, old.scores)))
+            bids = moved.scores + take(scores, tf.minimum(moved.nodes, root))
+
+            so_far = tf.maximum(_rows(best, [0], count), entry(step, first, count))
+            best = tf.maximum(
+                so_far + _rows(single_scores, *slots),
+                tf.math.unsorted_segment_max(bids, moved.lanes, running),
+            )
+            records = tf.raw_ops.TensorListSetItem(
+                input_handle=records,
+                index=tf.maximum(step - unrecorded_steps, 0),
+                item=record(moved, bids, best),
+            )
+            new = (_rows(all_lanes, [0], count), _rows(first_nodes, *slots), so_far)
+            walkers = _Walkers(*(tf.concat(pair, 0) for pair in zip(new, moved, strict=True)))
+            return step + 1, first + count, best, walkers, records
+
+        unrecorded_steps = steps - recorded_steps
+        shape = [-1, *score_shape]
+        records = tf.raw_ops.TensorListReserve(
+            element_shape=shape, num_elements=recorded_steps, element_dtype=record_type
+        )
+        unreached = tf.fill([counts[0, 0], *score_shape], np.float64(-np.inf))
+        nobody = _Walkers(all_lanes[:0], all_lanes[:0], unreached[:0])
+        state = (0, tf.constant([0]), unreached, nobody, records)
+        records = arrays.loop(lambda step, *_: step < steps, advance, state)[-1]
+        joined, _ = tf.raw_ops.TensorListConcatV2(
+            input_handle=records,
+            element_shape=shape,
+            leading_dims=tf.zeros([0], tf.int64),
+            element_dtype=record_type,
+        )
+        return joined, singles
+
+
+def _rows(values: Tensor, first: Tensor, count: Tensor) -> Tensor:
+    """`values[first : first + count]`, with bounds in vectors of one: it takes fewer ops."""
+    if values.shape.rank == 1:
+        return tf.slice(values, first, count)
+    return tf.ensure_shape(tf.strided_slice(values, first, first + count), [None, None])

@@ -1,0 +1,153 @@
+"""The best path through each word, in a number of steps that does not grow with the word.
+
+word       a b c d e f g h i j k l
+segments   a b c|d e f g h i j k l      no piece holds "cd", so every path stops between them
+lanes      a b c|d e f g h
+                       g h i j k l      a segment that is still too long is run in chunks
+
+Chunks overlap so that each piece lies inside one. A first pass finds what every chunk adds to
+a score from each way in to each way out; chaining those gives the true scores at its start.
+
+The reference adds up float64 scores from the start of the word, and its rounding decides between
+paths of equal score. A word's first lane makes the very same additions. The others start from
+`_FAR`, and so round as the reference does once a sum has grown.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, positions, take
+from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.stages.models.unigram_lattice import Lattice, schedule_lanes
+from keras_tokenize.stages.models.units import Units
+
+_FAR = -1024.0
+_UNITS_PER_CUT = 16
+
+
+class _Lanes(NamedTuple):
+    """Attributes:
+    starts: Each lane's first unit.
+    lengths: Its number of units.
+    scores: The score at its start.
+    chunks: The lanes that carry on from the one before.
+    chunk_scores: For each of those, the scores at its first bounds between units.
+    """
+
+    starts: Tensor
+    lengths: Tensor
+    scores: Tensor
+    chunks: Tensor
+    chunk_scores: Tensor
+
+
+class Viterbi(tf.Module):
+    def __init__(
+        self, symbols: np.ndarray, lengths: np.ndarray, scores: np.ndarray, unknown_score: float
+    ) -> None:
+        super().__init__()
+        self._lattice = Lattice(symbols, lengths, scores, unknown_score)
+        # Scores from SentencePiece are float32, give or take a last bit lost in JSON. Their sums
+        # are exact, and that bit drops out of a sum of a few. Other scores round at every step.
+        all_scores = np.append(scores, unknown_score)
+        error = np.abs(all_scores - np.round(all_scores * 2**30) / 2**30).max()
+        self.sums_are_exact = bool(error == 0)
+        self._uncut_units = 32 if error < 1e-13 else 1024
+        self._lane_units = self._uncut_units + max(96, 4 * self._lattice.max_length)
+
+        inside = np.delete(np.arange(len(symbols)), np.cumsum(lengths) - lengths)
+        pairs = np.unique(np.append(_pair(symbols[inside - 1], symbols[inside]), -1))
+        self._joins = static_table(pairs, np.ones(len(pairs), np.int32), 0)
+
+    def best_paths(self, units: Units) -> tuple[Tensor, Tensor]:
+        """Each piece's first unit and its number, which is past the last for an unknown unit."""
+        count = tf.size(units.symbols)
+        bounds = tf.cond(
+            tf.reduce_max(arrays.lengths_of(units.bounds)) > self._uncut_units,
+            lambda: self._segment_bounds(units),
+            lambda: units.bounds,
+        )
+        last_pieces = self._last_pieces(units, bounds)
+        firsts = tf.range(1, count + 1) - take(self._lattice.lengths, last_pieces)
+        previous = tf.where(take(arrays.mask_at(bounds, count), firsts), count, firsts - 1)
+        lasts = positions(arrays.follow(previous, bounds[1:] - 1))
+        return take(firsts, lasts), take(last_pieces, lasts)
+
+    def _segment_bounds(self, units: Units) -> Tensor:
+        starts, ends = units.bounds[:-1], units.bounds[1:]
+        tail_starts = tf.minimum(starts + self._uncut_units, ends)
+        at, _ = arrays.ranges(tail_starts, ends)
+        offsets, _ = arrays.ranges(0, ends - tail_starts)
+        pairs = _pair(take(units.symbols, at - 1), take(units.symbols, at))
+        free = positions(tf.equal(self._joins.lookup(pairs), 0))
+        # Sorting lanes is dear, so a block of units keeps only its first cut.
+        blocks = take(at - (offsets & (_UNITS_PER_CUT - 1)), free)
+        is_first = blocks > tf.concat([[-1], blocks], 0)[:-1]
+        cuts = take(at, take(free, positions(is_first)))
+        return positions(units.starts_word | arrays.mask_at(cuts, tf.size(units.starts_word)))
+
+    def _last_pieces(self, units: Units, bounds: Tensor) -> Tensor:
+        """For each unit, the last piece of the best path that ends with it."""
+        starts, lengths = bounds[:-1], arrays.lengths_of(bounds)
+        scores = tf.cast(~take(units.starts_word, starts), tf.float64) * _FAR
+        ways = self._lattice.max_length
+        whole = _Lanes(
+            starts, lengths, scores, tf.zeros([0], tf.int32), tf.zeros([0, ways], tf.float64)
+        )
+        lanes = tf.cond(
+            tf.reduce_max(lengths) > self._lane_units,
+            lambda: self._in_chunks(units.symbols, whole),
+            lambda: whole,
+        )
+        schedule = schedule_lanes(lanes.starts, lanes.lengths)
+        # A lane's place in the order is its first slot.
+        first_slots = tf.math.invert_permutation(schedule.order)
+        step_slots = take(schedule.splits, tf.minimum(tf.range(ways), tf.size(schedule.splits) - 1))
+        chunk_slots = tf.expand_dims(take(first_slots, lanes.chunks), 1) + step_slots
+        entry_scores = arrays.place(
+            tf.concat([lanes.scores, tf.reshape(lanes.chunk_scores, [-1])], 0),
+            tf.concat([first_slots, tf.reshape(chunk_slots, [-1])], 0),
+            tf.size(schedule.units),
+            -np.inf,
+        )
+        by_slot = self._lattice.last_pieces(units.symbols, schedule, entry_scores)
+        # Where two chunks overlap, the one that has seen every piece comes at a later step.
+        return arrays.place(by_slot, schedule.units, tf.size(units.symbols))
+
+    def _in_chunks(self, symbols: Tensor, segments: _Lanes) -> _Lanes:
+        ways = self._lattice.max_length
+        stride = self._lane_units - (ways - 1)
+        counts = tf.maximum((segments.lengths - ways) // stride, 0) + 1
+        numbers, splits = arrays.ranges(0, counts)
+        owners = arrays.row_ids(splits)
+        starts = take(segments.starts, owners) + numbers * stride
+        lengths = tf.minimum(take(segments.lengths, owners) - numbers * stride, self._lane_units)
+        scores = tf.where(numbers > 0, np.float64(_FAR), take(segments.scores, owners))
+
+        chunks = positions(numbers > 0)
+        feeders = chunks - 1
+        schedule = schedule_lanes(take(starts, feeders), take(lengths, feeders))
+        feeder_scores = take(scores, feeders)
+        transfers = self._lattice.transfers(symbols, schedule, feeder_scores)
+        # A segment's first chunk has one way in, and owes nothing to the chunk before it.
+        opens = tf.equal(take(numbers, feeders), 0)
+        openings = tf.expand_dims(feeder_scores, 1) + tf.one_hot(
+            0, ways, 0.0, -np.inf, dtype=tf.float64
+        )
+
+        def carry(before: Tensor, feeder: tuple[Tensor, ...]) -> Tensor:
+            transfer, is_first, opening = feeder
+            return tf.reduce_max(transfer + tf.where(is_first, opening, before), 1)
+
+        chunk_scores = tf.scan(
+            carry, (transfers, opens, openings), tf.zeros([ways], tf.float64), parallel_iterations=1
+        )
+        return _Lanes(starts, lengths, scores, chunks, chunk_scores)
+
+
+def _pair(left: Tensor, right: Tensor) -> Tensor:
+    """Two symbols as one int64. It may wrap around, but no two pairs meet."""
+    return left * (1 << 32) + right

@@ -1,0 +1,72 @@
+"""Words as units: characters of valid UTF-8, or the bytes of a byte-level model.
+
+words     "aé"       "b"
+data      61  C3 A9  62
+symbols   61  C3A9   62
+at        0   1      3   4
+bounds    0          2   3
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, after, positions, take
+from keras_tokenize.ops.text import Text, between
+from keras_tokenize.ops.tokens import Tokens
+from keras_tokenize.tables.trie import flatten
+
+
+class Units(NamedTuple):
+    """The last three have one more entry, for the end.
+
+    Attributes:
+        symbols: Each unit's bytes as one int64, which is cheaper to get than its code point.
+        at: Where each unit starts, in bytes.
+        starts_word: A mask of the first unit of each word.
+        bounds: Where each word starts, in units.
+    """
+
+    symbols: Tensor
+    at: Tensor
+    starts_word: Tensor
+    bounds: Tensor
+
+    def splits(self, firsts: Tensor) -> Tensor:
+        """The splits of the tokens that start at the units `firsts` and cover all words."""
+        return positions(tf.concat([take(self.starts_word, firsts), [True]], 0))
+
+    def tokens(self, splits: Tensor, ids: Tensor, firsts: Tensor, spans: bool) -> Tokens:
+        if not spans:
+            return Tokens(splits, ids)
+        bounds = tf.concat([take(self.at, firsts), self.at[-1:]], 0)
+        return Tokens(splits, ids, bounds[:-1], bounds[1:])
+
+
+def split_units(words: Text, byte_level: bool) -> Units:
+    """No word may be empty."""
+    starts_word = arrays.mask_at(words.bounds, words.size + 1)
+    if byte_level:
+        at = tf.range(words.size + 1)
+        return Units(tf.cast(words.data, tf.int64), at, starts_word, words.bounds)
+    at = positions(tf.concat([~between(words.data, 0x80, 0xBF), [True]], 0))
+    two_bytes = tf.cast(words.data, tf.int32) * 0x100 + tf.cast(after(words.data), tf.int32)
+    four_bytes = tf.cast(two_bytes, tf.int64) * 0x10000 + tf.cast(after(two_bytes, 2), tf.int64)
+    spare_bits = tf.cast(32 - 8 * arrays.lengths_of(at), tf.int64)
+    symbols = tf.bitwise.right_shift(take(four_bytes, at[:-1]), spare_bits)
+    starts_word = take(starts_word, at)
+    return Units(symbols, at, starts_word, positions(starts_word))
+
+
+def text_of(words: Collection[bytes]) -> Text:
+    data, lengths = flatten(words)
+    return Text(tf.constant(data), arrays.splits_of(tf.constant(lengths)))
+
+
+def spell_in_units(keys: Collection[bytes], byte_level: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The symbols of all keys end to end, and the length of each."""
+    units = split_units(text_of(keys), byte_level)
+    return units.symbols.numpy(), np.diff(units.bounds.numpy())

@@ -1,0 +1,72 @@
+"""WordPiece: the longest piece at every unit, then the chain of them from each word's start.
+
+pieces    un  ##a  ##able  ##b
+word      u   n   a       b    l   e
+longest   un  -   ##able  ##b  -   -
+chain     ^       ^
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import limits, spec
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, positions, take
+from keras_tokenize.ops.text import Text
+from keras_tokenize.ops.tokens import Tokens
+from keras_tokenize.ops.trie import NO_SYMBOL, SymbolTrie
+from keras_tokenize.stages.models.base import Model
+from keras_tokenize.stages.models.units import Units, spell_in_units, split_units
+from keras_tokenize.stages.models.wordlevel import unknown_id
+from keras_tokenize.tables.spelling import Spelling
+
+# Added to a word's first symbol. It picks the pieces without a prefix there, and stops any
+# walker that comes from the word before.
+_STARTS_WORD = 1 << 32
+
+
+class WordPiece(Model):
+    def __init__(self, model: spec.WordPiece, spelling: Spelling) -> None:
+        super().__init__()
+        self._model, self._spelling = model, spelling
+        self._unknown_id = unknown_id(model)
+        self._max_units = min(model.max_input_chars_per_word, limits.MAX_POSITION)
+
+        prefix = model.continuing_subword_prefix
+        opening = spelling.spell_all(model.vocab)
+        continuing = spelling.spell_all(
+            {t.removeprefix(prefix): i for t, i in model.vocab.items() if t.startswith(prefix)}
+        )
+        symbols, lengths = spell_in_units([*opening, *continuing], spelling.byte_level)
+        symbols[(np.cumsum(lengths) - lengths)[: len(opening)]] += _STARTS_WORD
+        self._trie = SymbolTrie(symbols, lengths)
+        # Entry 0 stands for no piece.
+        self._lengths = tf.constant(np.append(0, lengths), tf.int32)
+        self._ids = tf.constant(np.array([-1, *opening.values(), *continuing.values()], np.int32))
+
+    def whole_words(self) -> dict[bytes, int]:
+        vocab = self._model.vocab
+        return self._spelling.spell_all({t: vocab[t] for t in vocab if len(t) <= self._max_units})
+
+    def encode(self, words: Text, spans: bool) -> Tokens:
+        units = split_units(words, self._spelling.byte_level)
+        firsts, ids = self._greedy_chains(units)
+        splits = units.splits(firsts)
+
+        is_stuck = take(ids, splits[1:] - 1) < 0
+        is_unknown = is_stuck | (arrays.lengths_of(units.bounds) > self._max_units)
+        kept, splits = arrays.ranges(splits[:-1], tf.where(is_unknown, splits[:-1] + 1, splits[1:]))
+        stands_for_word = arrays.place(is_unknown, splits[:-1], splits[-1], False)
+        ids = tf.where(stands_for_word, self._unknown_id, take(ids, kept))
+        return units.tokens(splits, ids, take(firsts, kept), spans)
+
+    def _greedy_chains(self, units: Units) -> tuple[Tensor, Tensor]:
+        """Each piece's first unit and id. A chain that gets stuck ends with the id -1."""
+        count = tf.size(units.symbols)
+        symbols = tf.concat([units.symbols, [NO_SYMBOL - _STARTS_WORD]], 0)
+        symbols += tf.cast(units.starts_word, tf.int64) * _STARTS_WORD
+        entries = 1 + self._trie.longest_keys(count, lambda at, depth: take(symbols, at + depth))
+        ends = tf.range(count) + take(self._lengths, entries)
+        is_last = take(units.starts_word, ends) | tf.equal(entries, 0)
+        firsts = positions(arrays.follow(tf.where(is_last, count, ends), units.bounds[:-1]))
+        return firsts, take(self._ids, take(entries, firsts))

@@ -1,0 +1,199 @@
+"""WordPiece, WordLevel and Unigram against the models of `tokenizers`, in ids and spans."""
+
+import itertools
+import random
+
+import pytest
+import tensorflow as tf
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tokenizers import models
+
+from keras_tokenize import spec
+from keras_tokenize.errors import Refusal
+from keras_tokenize.ops.text import Text
+from keras_tokenize.stages.models.unigram import Unigram
+from keras_tokenize.stages.models.wordlevel import WordLevel
+from keras_tokenize.stages.models.wordpiece import WordPiece
+from keras_tokenize.tables.spelling import BYTE_ALPHABET, Spelling
+
+PLAIN, SPACED, BYTES = Spelling(), Spelling(space="▁"), Spelling(byte_level=True)
+# Words are written as in the vocabulary, and respelled on their way to our model.
+LETTERS = {PLAIN: "a#é😀\x00", SPACED: "a#▁中?", BYTES: "a#ĠÿĀ"}
+BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
+
+
+def encoder(model, traced=False):
+    def encode(words):
+        return model.encode(Text.from_strings(words), spans=True)
+
+    return (
+        tf.function(encode, [tf.TensorSpec([None], tf.string)], autograph=False)
+        if traced
+        else encode
+    )
+
+
+def tokens_of(encode, spelled):
+    tokens = encode(tf.constant(spelled))
+    splits = tokens.splits.numpy().tolist()
+    flat = list(zip(*(column.numpy().tolist() for column in tokens[1:4]), strict=True))
+    starts = itertools.accumulate(map(len, spelled), initial=0)
+    return [
+        [(index, start - at, end - at) for index, start, end in flat[first:last]]
+        for (first, last), at in zip(itertools.pairwise(splits), starts, strict=False)
+    ]
+
+
+def reference_tokens(reference, spelling, word):
+    written = itertools.accumulate((len(char.encode()) for char in word), initial=0)
+    ours = itertools.accumulate((len(spelling.spell(char)) for char in word), initial=0)
+    moved = dict(zip(written, ours, strict=True))
+    return [(t.id, moved[t.offsets[0]], moved[t.offsets[1]]) for t in reference.tokenize(word)]
+
+
+def assert_agree(model, reference, spelling, words, encode=None):
+    """Also checks `whole_words`, as far as `words` has them."""
+    spelled, whole = [spelling.spell(word) for word in words], model.whole_words()
+    found = tokens_of(encode or encoder(model), spelled)
+    for word, key, tokens in zip(words, spelled, found, strict=True):
+        expected = reference_tokens(reference, spelling, word)
+        if key in whole:
+            assert [(whole[key], 0, len(key))] == expected, word
+        if key not in whole or not isinstance(model, WordLevel):
+            assert tokens == expected, word[:200]
+
+
+def unigram_pair(vocab, spelling=PLAIN, unk_id=0, byte_fallback=False):
+    model = spec.Unigram(*zip(*vocab, strict=True), unk_id, byte_fallback)
+    return Unigram(model, spelling), models.Unigram(vocab, unk_id, byte_fallback)
+
+
+def short_words(letters):
+    return ["".join(w) for n in range(1, 5) for w in itertools.product(letters, repeat=n)]
+
+
+def random_words(letters, lengths, seed=0):
+    choose = random.Random(seed).choices
+    return ["".join(choose(letters, k=length)) for length in lengths]
+
+
+@st.composite
+def vocabularies(draw):
+    spelling = draw(st.sampled_from(list(LETTERS)))
+    letters = LETTERS[spelling]
+    pieces = st.text(letters[:2], max_size=4) | st.text(letters, min_size=1, max_size=3)
+    return spelling, draw(st.lists(pieces, min_size=1, max_size=25))
+
+
+@given(vocabularies(), st.sampled_from(["", "#", "##", "Ġ", "€"]), st.sampled_from([0, 3, 100]))
+def test_word_piece(vocabulary, prefix, max_chars):
+    spelling, pieces = vocabulary
+    tokens = dict.fromkeys(["?", *pieces, *(prefix + piece for piece in pieces[::2])])
+    vocab = {token: index for index, token in enumerate(tokens)}
+    reference = models.WordPiece(
+        vocab, unk_token="?", continuing_subword_prefix=prefix, max_input_chars_per_word=max_chars
+    )
+    words = short_words(LETTERS[spelling]) + random_words(pieces + ["a"], [5, 9, 30, 60])
+    model = WordPiece(spec.WordPiece(vocab, "?", prefix, max_chars), spelling)
+    assert_agree(model, reference, spelling, list(filter(None, words)))
+
+
+@given(vocabularies())
+def test_word_level(vocabulary):
+    spelling, pieces = vocabulary
+    vocab = {token: index for index, token in enumerate(dict.fromkeys([*pieces, "?"]))}
+    model = WordLevel(spec.WordLevel(vocab, "?"), spelling)
+    assert_agree(model, models.WordLevel(vocab, "?"), spelling, short_words(LETTERS[spelling]))
+
+
+@given(vocabularies(), st.randoms(use_true_random=True), st.sampled_from([0, 1, 200, 256]))
+def test_unigram(vocabulary, rng, byte_pieces):
+    spelling, pieces = vocabulary
+    # Whole numbers tie, tenths tie but for rounding, and high scores let unknown units win.
+    scores = rng.choice([[-1, -2, -3], [-0.1, -0.2, -0.3, -0.7], [-30, 0, 5], [25, 26, 60]])
+    vocab = [(piece, float(rng.choice(scores))) for piece in pieces + BYTE_PIECES[:byte_pieces]]
+    pair = unigram_pair(vocab, spelling, rng.randrange(len(pieces)), byte_pieces > 0)
+    words = short_words(LETTERS[spelling]) + random_words(LETTERS[spelling][:3], [9, 20, 36])
+    assert_agree(*pair, spelling, words)
+
+
+@pytest.mark.parametrize(
+    "seed", [0, 1, *(pytest.param(s, marks=pytest.mark.exhaustive) for s in range(2, 14))]
+)
+def test_unigram_long_words_with_ties(seed):
+    rng = random.Random(seed)
+    longest = [5, 16, 1, 2, 40][seed % 5]
+    pieces = random_words("ab", rng.choices(range(1, longest + 1), k=40), seed)
+    pieces += ["a" * rng.randint(1, longest) for _ in range(4)] + ["c"]
+    model, reference = unigram_pair([("?", 0.0)] + [(p, -rng.randint(1, 4) / 2) for p in pieces])
+    lengths = [1, *range(120, 135), *range(225, 260), 3000]
+    words = [
+        w
+        for letters in ("a", "ab", "aaaab", pieces, "abcx")
+        for w in random_words(letters, lengths)
+    ]
+    assert_agree(model, reference, PLAIN, words, encoder(model, traced=True))
+
+
+def test_unigram_rounds_as_the_reference_does_far_into_a_word():
+    vocab = [("?", 0.0), ("a", -0.7), ("aa", -1.1), ("aaa", -1.3), ("b", -0.1)]
+    model, reference = unigram_pair(vocab)
+    words = random_words("aaaab", [50, 300, 1024] * 5)
+    assert_agree(model, reference, PLAIN, words, encoder(model, traced=True))
+
+
+def test_unigram_looks_up_what_it_fused():
+    vocab = [("<unk>", 0.0), ("<unk><unk>", -5.0), ("a", -1.0)] + [(p, 0.0) for p in BYTE_PIECES]
+    words = ["<unk>", "<unk><unk>", "<unk>é", "a<unk>a", "<unk><unk><unk>", "<0x41>", "éa"]
+    for byte_fallback in (False, True):
+        model, reference = unigram_pair(vocab, byte_fallback=byte_fallback)
+        assert_agree(model, reference, PLAIN, words, encoder(model, traced=True))
+
+
+def test_reserved_pieces_are_not_matched_but_set_the_unknown_score():
+    vocab = [("ab", 0.0), ("ba", -100.0), ("a", -1.0), ("b", -1.0), ("xa", -50.0), ("ab" * 2, 0.0)]
+    model, _ = unigram_pair(vocab, Spelling(reserved_ids=frozenset({0, 1})))
+    reference = models.Unigram([("Y", 0.0), ("Z", -100.0), *vocab[2:]], 0, False)
+    assert_agree(model, reference, PLAIN, short_words("abx"))
+
+
+@settings(max_examples=20)
+@given(st.lists(st.text("a▁", min_size=1, max_size=3), max_size=4), st.sampled_from(["?", "▁a"]))
+def test_cutting_at_spaces_changes_no_token(pieces, unknown):
+    vocab = [(unknown, 0.0), ("▁", -2.0)] + [(piece, -1.0) for piece in pieces]
+    model, reference = unigram_pair(vocab, SPACED)
+    for word in short_words("a▁x"):
+        data = SPACED.spell(word)
+        cuts = model.cuts(Text(tf.constant(list(data), tf.uint8), None))
+        if cuts is None:
+            assert unknown != "?" or any("a▁" in piece for piece in pieces)
+            return
+        bounds = [0, *(at for at, cut in enumerate(cuts.numpy()) if cut), len(word)]
+        parts = [word[start:end] for start, end in itertools.pairwise(bounds)]
+        assert len(parts) > word.count("a▁")
+        ids = [token.id for part in parts for token in reference.tokenize(part)]
+        assert ids == [token.id for token in reference.tokenize(word)]
+
+
+def test_unigram_needs_no_unknown_token_if_every_byte_is_a_piece():
+    vocab = [(char, -2.0) for char in BYTE_ALPHABET] + [("Ġa", -1.0)]
+    assert_agree(*unigram_pair(vocab, BYTES, None), BYTES, short_words(LETTERS[BYTES]))
+    with pytest.raises(Refusal, match="model.unk_id is None"):
+        unigram_pair(vocab[1:], BYTES, None)
+
+
+@pytest.mark.parametrize(
+    ("stage", "model", "message"),
+    [
+        (WordLevel, spec.WordLevel({"a": 0}), "model.unk_token is '<unk>'"),
+        (WordPiece, spec.WordPiece({"a": 0}), r"model.unk_token is '\[UNK\]'"),
+        (Unigram, spec.Unigram(("a",), (0.0,)), "model.unk_id is None"),
+        (Unigram, spec.Unigram((), (), 0), "model.unk_id is 0"),
+        (Unigram, spec.Unigram(("a" * 513,), (0.0,), 0), "512 characters"),
+        (Unigram, spec.Unigram(("a",), (float("nan"),), 0), r"model.vocab\[0\] is \['a', nan\]"),
+    ],
+)
+def test_refusals(stage, model, message):
+    with pytest.raises(Refusal, match=message):
+        stage(model, PLAIN)
