@@ -35,25 +35,32 @@ def read_bytes(path: FilePath) -> bytes:
 
 
 def _read_within_limit(file: Any, stated_size: int, name: str) -> bytes:
+    _check_size(stated_size, name)
     chunks, size = [], 0
-    # A pipe or a device states no size, so the bytes are counted as well.
-    while max(size, stated_size) <= MAX_FILE_BYTES:
-        if not (chunk := file.read(_CHUNK_BYTES)):
-            return _checked(b"".join(chunks), name)
+    while chunk := file.read(_CHUNK_BYTES):
         chunks.append(chunk)
         size += len(chunk)
-    raise ValueError(
-        f"{name}: the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. "
-        "Pass the tokenizer's file, not the model's weights."
-    )
+        _check_size(size, name)  # A pipe or a device states no size.
+    data = b"".join(chunks)
+    check_contents(data, name)
+    return data
 
 
-def _checked(data: bytes, name: str) -> bytes:
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise ValueError(
+            f"{name}: the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. "
+            "Pass the tokenizer's file, not the model's weights."
+        )
+
+
+def check_contents(data: bytes, name: str) -> None:
+    """Refuses what no tokenizer's file can be."""
+    _check_size(len(data), name)
     if not data:
         raise ValueError(f"{name}: the file is empty. Download or save it again.")
     if _LFS_POINTER in data[:32]:
         raise ValueError(f"{name}: this is a Git LFS pointer. Run `git lfs pull` to get the file.")
-    return data
 
 
 def decode(data: bytes, name: str) -> str:
