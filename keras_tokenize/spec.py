@@ -361,6 +361,20 @@ class TokenizerSpec:
         return {**self.model.vocab, **{token.content: token.id for token in self.added_tokens}}
 
     @cached_property
+    def special_ids(self) -> frozenset[int]:
+        """The control ids: special added tokens, and every token that has a role."""
+        roles = self.roles
+        with_roles = {roles.pad, roles.start, roles.end, roles.mask, roles.unk}
+        added = {token.id for token in self.added_tokens if token.special}
+        controls = {
+            index
+            for step in self.decoders or ()
+            if isinstance(step, SentencePieceDecoder)
+            for index in step.control_ids
+        }
+        return frozenset(index for index in added | with_roles | controls if index is not None)
+
+    @cached_property
     def tokens(self) -> tuple[str | None, ...]:
         """Every id's token, and `None` for an id that the vocabulary skips."""
         model = self.model

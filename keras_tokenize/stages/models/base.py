@@ -8,7 +8,13 @@ from keras_tokenize.ops.tokens import Tokens
 
 
 class Model(tf.Module):
-    """Splits words into tokens. It sees each distinct word once, and only those not looked up."""
+    """Splits words into tokens. It sees each distinct word once, and only those not looked up.
+
+    Attributes:
+        cuts_keep_spans: Whether `cuts` leaves the tokens' spans unchanged as well.
+    """
+
+    cuts_keep_spans = True
 
     def whole_words(self) -> dict[bytes, int]:
         """Words that are known to give exactly one token, which spans the whole word.
@@ -18,7 +24,7 @@ class Model(tf.Module):
         raise NotImplementedError
 
     def cuts(self, text: Text) -> Tensor | None:
-        """A mask of bytes where a word can be cut in two without changing its tokens."""
+        """A mask of bytes where a word can be cut in two without changing its ids."""
         return None
 
     def encode(self, words: Text, spans: bool) -> Tokens:

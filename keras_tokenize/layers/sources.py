@@ -1,0 +1,95 @@
+"""The ways to build a tokenizer layer. Other keywords are those of `Tokenizer`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import keras
+
+from keras_tokenize.formats.load import load
+from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
+from keras_tokenize.formats.vocab_files import byte_pair_spec, word_piece_spec
+from keras_tokenize.layers.tokenizer import Tokenizer
+from keras_tokenize.pipeline import Engine
+
+
+@keras.saving.register_keras_serializable(package="keras_tokenize")
+class BytePairTokenizer(Tokenizer):
+    """GPT-2's and RoBERTa's byte-level BPE, with the ids of `tokenizers.ByteLevelBPETokenizer`.
+
+    >>> vocab = {"a": 0, "b": 1, "Ġ": 2, "ab": 3, "Ġab": 4}
+    >>> BytePairTokenizer(vocab, ["a b", "Ġ ab"])(["ab ab", "ba"]).to_list()
+    [[3, 4], [1, 0]]
+
+    Args:
+        vocab: The path of `vocab.json`, or a dict from token to id. Leave out both `vocab` and
+            `merges` to start from single bytes and `adapt`.
+        merges: The path of `merges.txt`, or a list of `"a b"` strings or of pairs.
+        special_tokens: Tokens that are never split where a text holds them.
+        add_prefix_space: Whether a text that starts without a space gets one.
+        engine: `"native"` runs on core ops. `"sentencepiece"` merges with TF Text's kernel.
+    """
+
+    def __init__(
+        self,
+        vocab: Any = None,
+        merges: Any = None,
+        *,
+        special_tokens: Iterable[str] = (),
+        add_prefix_space: bool = False,
+        engine: Engine = "native",
+        **kwargs: Any,
+    ) -> None:
+        spec = byte_pair_spec(vocab, merges, special_tokens, add_prefix_space)
+        super().__init__(spec, engine=engine, **kwargs)
+
+
+@keras.saving.register_keras_serializable(package="keras_tokenize")
+class SentencePieceTokenizer(Tokenizer):
+    """A Unigram or BPE SentencePiece model, with the ids of `sentencepiece`.
+
+    Args:
+        proto: The path of a `.model` file, or its bytes.
+        add_bos: Whether each text starts with the model's `<s>`.
+        add_eos: Whether each text ends with the model's `</s>`.
+    """
+
+    def __init__(
+        self, proto: Any, *, add_bos: bool = False, add_eos: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(sentencepiece_spec(proto, add_bos, add_eos), **kwargs)
+
+
+@keras.saving.register_keras_serializable(package="keras_tokenize")
+class WordPieceTokenizer(Tokenizer):
+    """BERT's pipeline.
+
+    >>> vocab = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "play", "##ing"]
+    >>> WordPieceTokenizer(vocab, lowercase=True)(["Playing!"]).to_list()
+    [[2, 4, 5, 1, 3]]
+
+    Args:
+        vocab: The path of `vocab.txt`, a list of tokens or a dict. Leave it out to `adapt`.
+        lowercase: Whether to lowercase the text.
+        strip_accents: Whether to strip accents. By default it follows `lowercase`.
+    """
+
+    def __init__(
+        self,
+        vocab: Any = None,
+        *,
+        lowercase: bool = False,
+        strip_accents: bool | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(word_piece_spec(vocab, lowercase, strip_accents), **kwargs)
+
+
+def from_pretrained(source: Any, *, revision: str | None = None, **kwargs: Any) -> Tokenizer:
+    """The layer for any Hugging Face or SentencePiece tokenizer.
+
+    Args:
+        source: A Hub id, a folder, a `tokenizer.json` under any name, a `.model` file, or a
+            `tokenizers` or `transformers` object.
+        revision: The branch, tag or commit of a Hub id.
+    """
+    return Tokenizer(load(source, revision), **kwargs)

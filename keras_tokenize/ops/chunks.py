@@ -1,0 +1,60 @@
+"""A large batch runs in chunks of rows, which bounds memory and keeps every core busy."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from keras_tokenize import limits
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.ops.tokens import Tokens
+
+CHUNK_BYTES = 1 << 20
+_CHUNKS_AT_ONCE = 8
+
+
+def in_chunks(encode: Callable[[Tensor], Tokens], texts: Tensor) -> Tokens:
+    """`encode(texts)`, after checking the limits on size."""
+    sizes = tf.cast(tf.strings.length(texts), tf.int64)
+    total = tf.reduce_sum(sizes, 0)
+
+    def chunked() -> dict[str, Tensor]:
+        checks = [
+            _at_most(tf.reduce_max(sizes), limits.MAX_TEXT_BYTES, "bytes in one text"),
+            _at_most(total, limits.MAX_BATCH_BYTES, "bytes in one batch"),
+        ]
+        with tf.control_dependencies(checks):
+            chunk_of_row = tf.cumsum(sizes, exclusive=True) // CHUNK_BYTES
+        opens_chunk = tf.concat([[True], chunk_of_row[1:] > chunk_of_row[:-1], [True]], 0)
+        edges = arrays.positions(opens_chunk)
+        count = tf.size(edges) - 1
+
+        def step(index: Tensor, parts: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+            tokens = encode(texts[edges[index] : edges[index + 1]])
+            columns = {"splits": arrays.lengths_of(tokens.splits), **tokens.columns()}
+            return index + 1, {name: parts[name].write(index, columns[name]) for name in parts}
+
+        parts = {
+            name: tf.TensorArray(tf.int32, count, infer_shape=False, element_shape=[None])
+            for name in names
+        }
+        _, parts = tf.while_loop(
+            lambda index, _: index < count, step, (0, parts), parallel_iterations=_CHUNKS_AT_ONCE
+        )
+        columns = {name: part.concat() for name, part in parts.items()}
+        token_count = tf.size(columns["ids"], tf.int64)
+        with tf.control_dependencies([_at_most(token_count, limits.MAX_POSITION, "tokens")]):
+            return columns | {"splits": arrays.splits_of(columns["splits"])}
+
+    def whole() -> dict[str, Tensor]:
+        tensors = encode(texts).tensors()
+        names.extend(tensors)
+        return tensors
+
+    names: list[str] = []
+    return Tokens(**tf.cond(total <= CHUNK_BYTES, whole, chunked))
+
+
+def _at_most(size: Tensor, limit: int, what: str) -> Tensor:
+    message = [f"The limit is {limit} {what}. Split the input, which has", size]
+    return tf.raw_ops.Assert(condition=size <= limit, data=message)

@@ -1,0 +1,50 @@
+"""Offsets into the caller's text. An origin is the start of a character, in bytes or characters.
+
+text     61 C3 A9 62
+"byte"   0  1  1  3
+"char"   0  1  1  2
+"""
+
+from typing import Literal
+
+import tensorflow as tf
+
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, before, take
+from keras_tokenize.ops.text import Text
+from keras_tokenize.ops.tokens import Tokens
+
+Unit = Literal["byte", "char"]
+
+
+def with_origins(text: Text, unit: Unit) -> Text:
+    """Each row counts from 0."""
+    lengths = arrays.lengths_of(text.bounds)
+
+    def byte_numbers() -> Tensor:
+        return arrays.ranges(0, lengths)[0]
+
+    def char_starts() -> Tensor:
+        second = text.inside_char
+        third = second & before(second)
+        return byte_numbers() - _count(second, third, third & before(third))
+
+    def char_numbers() -> Tensor:
+        chars_before = arrays.splits_of(tf.cast(~text.inside_char, tf.int32))
+        return chars_before[1:] - arrays.repeat(take(chars_before, text.bounds[:-1]) + 1, lengths)
+
+    wide = char_starts if unit == "byte" else char_numbers
+    return Text(text.data, text.bounds, tf.cond(text.is_ascii, byte_numbers, wide))
+
+
+def close_spans(tokens: Tokens, text: Text, unit: Unit) -> Tokens:
+    """Moves each end from the origin of the token's last character to just past it."""
+    ends = tokens.ends + 1
+    if unit == "byte":
+        at = tokens.ends + arrays.repeat(text.bounds[:-1], arrays.lengths_of(tokens.splits))
+        ends += take(_count(*text.leads), at)
+    return tokens._replace(ends=ends)
+
+
+def _count(*masks: Tensor) -> Tensor:
+    return tf.cast(sum(tf.cast(mask, tf.uint8) for mask in masks), tf.int32)

@@ -1,0 +1,145 @@
+"""Owns a tokenizer's tables and runs its stages."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal
+
+import tensorflow as tf
+
+from keras_tokenize import spec
+from keras_tokenize.errors import Refusal, naming
+from keras_tokenize.ops import arrays, origins
+from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.ops.chunks import in_chunks
+from keras_tokenize.ops.text import Text
+from keras_tokenize.ops.tokens import Tokens
+from keras_tokenize.stages.added_tokens import AddedTokens, restore
+from keras_tokenize.stages.decoders import Decoder
+from keras_tokenize.stages.models.base import Model
+from keras_tokenize.stages.models.bpe import BPE
+from keras_tokenize.stages.models.sentencepiece_kernel import SentencePieceKernel
+from keras_tokenize.stages.models.unigram import Unigram
+from keras_tokenize.stages.models.wordlevel import WordLevel
+from keras_tokenize.stages.models.wordpiece import WordPiece
+from keras_tokenize.stages.normalizers import Normalizers
+from keras_tokenize.stages.normalizers.utf8 import replace_invalid
+from keras_tokenize.stages.plain_spaces import with_plain_spaces
+from keras_tokenize.stages.pre_tokenizers import PreTokenizers
+from keras_tokenize.stages.templates import Templates
+from keras_tokenize.stages.words import Words
+from keras_tokenize.tables.spaces import edge_spaces
+from keras_tokenize.tables.spelling import Spelling
+
+Engine = Literal["native", "sentencepiece"]
+
+_MODELS: dict[type, Callable[[Any, Spelling], Model]] = {
+    spec.BPE: BPE,
+    spec.Unigram: Unigram,
+    spec.WordLevel: WordLevel,
+    spec.WordPiece: WordPiece,
+}
+
+
+class Pipeline(tf.Module):
+    """Added tokens, normalizers, pre-tokenizers and the model; also the templates and decoder."""
+
+    def __init__(
+        self,
+        tokenizer: spec.TokenizerSpec,
+        split_special_tokens: bool = False,
+        add_special_tokens: bool = True,
+        engine: Engine = "native",
+    ) -> None:
+        super().__init__()
+        with tf.init_scope(), tf.device("/CPU:0"), naming(tokenizer.source):
+            self._build(tokenizer, split_special_tokens, add_special_tokens, engine)
+        # One trace per set of options, shared by every caller.
+        self._traced = functools.cache(self._trace)
+
+    def _build(
+        self, tokenizer: spec.TokenizerSpec, split_special: bool, add_special: bool, engine: Engine
+    ) -> None:
+        self.templates = Templates(tokenizer.post_processors, add_special)
+        tokenizer, space = with_plain_spaces(tokenizer)
+        self._normalizers = Normalizers(tokenizer.normalizers)
+        self._pre_tokenizers = PreTokenizers(tokenizer.pre_tokenizers)
+        byte_level = any(isinstance(step, spec.ByteLevel) for step in tokenizer.pre_tokenizers)
+        # SentencePiece's normalizer has its own way with invalid bytes.
+        self._needs_valid_text = not byte_level and tokenizer.sentencepiece_proto is None
+
+        reserved = tokenizer.reserved_ids | (
+            tokenizer.special_ids if split_special else frozenset()
+        )
+        spelling = Spelling(self._pre_tokenizers.byte_level, space, reserved)
+        model = SentencePieceKernel if engine == "sentencepiece" else _MODELS[type(tokenizer.model)]
+        self._words = Words(model(tokenizer.model, spelling))
+
+        raw = {t.content.encode(): t for t in tokenizer.added_tokens if not t.normalized}
+        normalized = self._normalized_tokens(tokenizer, space)
+        self._raw_tokens, self._late_tokens = (
+            AddedTokens(tokens, split_special, self.templates.trims)
+            if any(not (token.special and split_special) for token in tokens.values())
+            else None
+            for tokens in (raw, normalized)
+        )
+        self._spaces = None
+        if self.templates.trims:
+            self._spaces = tf.constant(edge_spaces([token or "" for token in tokenizer.tokens]).T)
+        self.decoder = Decoder(
+            tokenizer, {t.id: key.decode().replace(" ", space) for key, t in normalized.items()}
+        )
+
+    def _normalized_tokens(
+        self, tokenizer: spec.TokenizerSpec, space: str
+    ) -> dict[bytes, spec.AddedToken]:
+        """The added tokens that are matched in normalized text, by their own normalized form."""
+        tokens = [token for token in tokenizer.added_tokens if token.normalized]
+        if tokenizer.sentencepiece_proto is not None or not tokenizer.normalizers or not tokens:
+            return {token.content.replace(space, " ").encode(): token for token in tokens}
+        contents = Text.from_strings(tf.constant([token.content for token in tokens]))
+        by_form: dict[bytes, spec.AddedToken] = {}
+        for form, token in zip(self._normalizers(contents).strings().numpy(), tokens, strict=True):
+            if not form or by_form.setdefault(form, token) is not token:
+                reason = "it normalizes to nothing, or to the same text as another added token. "
+                raise Refusal("added_tokens", token.content, reason + 'Set "normalized" to false.')
+        return by_form
+
+    def encode(
+        self, texts: Tensor, offsets: origins.Unit | None = None, word_ids: bool = False
+    ) -> Tokens:
+        """The tokens of a vector of strings, without the template and with untrimmed offsets."""
+        with tf.device("/CPU:0"):
+            return in_chunks(self._traced(offsets, word_ids), texts)
+
+    def _trace(self, offsets: origins.Unit | None, word_ids: bool) -> Callable[[Tensor], Tokens]:
+        def encode(texts: Tensor) -> Tokens:
+            return self._encode(texts, offsets, word_ids)
+
+        signature = [tf.TensorSpec([None], tf.string)]
+        return tf.function(encode, input_signature=signature, autograph=False)
+
+    def _encode(self, texts: Tensor, offsets: origins.Unit | None, word_ids: bool) -> Tokens:
+        text = original = Text.from_strings(texts)
+        if offsets or self._pre_tokenizers.needs_origin:
+            text = origins.with_origins(text, offsets or "byte")
+        if self._needs_valid_text:
+            text = replace_invalid(text)
+        extracted = []
+        if self._raw_tokens is not None:
+            text, found = self._raw_tokens.extract(text)
+            extracted.append(found)
+        text = self._normalizers(text)
+        if self._late_tokens is not None:
+            text, found = self._late_tokens.extract(text)
+            extracted.append(found)
+
+        tokens, word_splits = self._words(self._pre_tokenizers(text), bool(offsets), word_ids)
+        if offsets and self._spaces is not None:
+            leading, trailing = (arrays.take(row, tokens.ids) for row in tf.unstack(self._spaces))
+            tokens = tokens._replace(leading_spaces=leading, trailing_spaces=trailing)
+        for found in reversed(extracted):
+            tokens, word_splits = restore(tokens, word_splits, found)
+        if word_ids:
+            first_words = arrays.repeat(word_splits[:-1], arrays.lengths_of(tokens.splits))
+            tokens = tokens._replace(word_ids=tokens.word_ids - first_words)
+        return origins.close_spans(tokens, original, offsets) if offsets else tokens

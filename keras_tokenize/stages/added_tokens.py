@@ -1,0 +1,236 @@
+"""Added tokens are cut out of the text first, and put back between the tokens of what is left.
+
+rows       "a<s>b"         "c"
+gaps       "a"      "b"    "c"        later stages see these as rows
+result     a   <s>  b      c
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import spec
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, after, count_below, take
+from keras_tokenize.ops.classes import CharClasses
+from keras_tokenize.ops.text import Text, join_bytes
+from keras_tokenize.ops.tokens import Tokens
+from keras_tokenize.ops.trie import Trie
+from keras_tokenize.tables.spaces import edge_spaces
+
+# With more distinct openings than this, one table beats a comparison for each.
+_FEW_OPENINGS = 8
+
+
+class _Matches(NamedTuple):
+    """`kinds` index the tables of `AddedTokens`. The padding is white space that was stripped."""
+
+    kinds: Tensor
+    rows: Tensor
+    starts: Tensor
+    ends: Tensor
+    left_padding: Tensor
+    right_padding: Tensor
+
+    def select(self, mask: Tensor) -> "_Matches":
+        at = arrays.positions(mask)
+        return _Matches(*(take(column, at) for column in self))
+
+
+class Extracted(NamedTuple):
+    """The added tokens of a batch. Their `splits` say how many come before each row."""
+
+    tokens: Tokens
+    gaps_before: Tensor
+
+
+class AddedTokens(tf.Module):
+    """Args:
+    tokens: By the bytes that they match.
+    split_special_tokens: Special tokens stay in the text. As in the reference, they still hide
+        the other added tokens that overlap them.
+    trims: Spans come with their counts of spaces.
+    """
+
+    def __init__(
+        self, tokens: Mapping[bytes, spec.AddedToken], split_special_tokens: bool, trims: bool
+    ) -> None:
+        super().__init__()
+        self._trie = Trie({content: kind for kind, content in enumerate(tokens)})
+        self._openings = _Openings(list(tokens))
+        self._ids = tf.constant([token.id for token in tokens.values()])
+
+        def flags(values: list[bool]) -> Tensor | None:
+            return tf.constant(values) if any(values) else None
+
+        self._is_left_in = flags([t.special and split_special_tokens for t in tokens.values()])
+        self._single_word = flags([token.single_word for token in tokens.values()])
+        self._lstrip = flags([token.lstrip for token in tokens.values()])
+        self._rstrip = flags([token.rstrip for token in tokens.values()])
+        if any(t.single_word or t.lstrip or t.rstrip for t in tokens.values()):
+            self._classes = CharClasses()
+        contents = [content.decode() for content in tokens]
+        self._spaces = None
+        if trims:
+            self._spaces = tf.constant(
+                np.c_[edge_spaces(contents), [*map(len, contents)]], tf.int32
+            )
+
+    def extract(self, text: Text) -> tuple[Text, Extracted]:
+        """The gaps between added tokens as rows, and what `restore` needs."""
+        may_open = self._openings(text.data)
+
+        def found() -> tuple[tuple[Tensor, ...], dict[str, Tensor], Tensor]:
+            matches = self._find(text, arrays.positions(may_open))
+            splits = count_below(matches.rows, tf.range(tf.size(text.bounds)))
+            gaps_before = matches.rows + tf.range(1, tf.size(matches.rows) + 1)
+            gaps = _gaps(text, matches, splits, gaps_before)
+            return gaps.tensors(), self._tokens(text, matches, splits).tensors(), gaps_before
+
+        def nothing() -> tuple[tuple[Tensor, ...], dict[str, Tensor], Tensor]:
+            empty = tf.zeros([0], tf.int32)
+            names = ["splits", "ids"]
+            if text.origin is not None:
+                names += ["starts", "ends"]
+                names += [] if self._spaces is None else ["leading_spaces", "trailing_spaces"]
+            return text.tensors(), dict.fromkeys(names, empty), empty
+
+        gaps, tokens, gaps_before = tf.cond(tf.reduce_any(may_open, 0), found, nothing)
+        return Text(*gaps), Extracted(Tokens(**tokens), gaps_before)
+
+    def _find(self, text: Text, starts: Tensor) -> _Matches:
+        """Leftmost first, and of those the longest."""
+        rows = count_below(text.bounds, starts, inclusive=True) - 1
+        ends, kinds = self._trie.longest(text.data, starts, take(text.bounds, rows + 1))
+        no_padding = tf.zeros_like(starts)
+        matches = _Matches(kinds, rows, starts, ends, no_padding, no_padding).select(kinds >= 0)
+        overlaps = tf.reduce_any(matches.ends[:-1] > matches.starts[1:], 0)
+        is_taken = tf.cond(
+            overlaps,
+            lambda: arrays.follow(count_below(matches.starts, matches.ends), tf.constant([0])),
+            lambda: tf.ones_like(matches.starts, tf.bool),
+        )
+        if self._is_left_in is not None:
+            is_taken &= ~take(self._is_left_in, matches.kinds)
+        if self._single_word is not None:
+            is_word = self._classes(text).is_word
+            touches_word = take(arrays.before(is_word) & ~text.starts_row, matches.starts)
+            touches_word |= take(after(is_word & ~text.starts_row), matches.ends - 1)
+            is_taken &= ~(touches_word & take(self._single_word, matches.kinds))
+        matches = matches.select(is_taken)
+        if self._lstrip is None and self._rstrip is None:
+            return matches
+        strips = [take(f, matches.kinds) for f in (self._lstrip, self._rstrip) if f is not None]
+        return tf.cond(
+            tf.reduce_any(tf.concat(strips, 0), 0),
+            lambda: self._strip(text, matches),
+            lambda: matches,
+        )
+
+    def _strip(self, text: Text, matches: _Matches) -> _Matches:
+        """Grows matches over the white space beside them."""
+        is_solid = ~self._classes(text).is_whitespace
+        solid = tf.concat([[-1], arrays.positions(is_solid), [text.size]], 0)
+        starts, ends = matches.starts, matches.ends
+        if self._rstrip is not None:
+            reach = take(solid, count_below(solid, ends))
+            reach = tf.minimum(reach, take(text.bounds, matches.rows + 1))
+            ends = tf.where(take(self._rstrip, matches.kinds), reach, ends)
+        if self._lstrip is not None:
+            reach = take(solid, count_below(solid, starts) - 1) + 1
+            floor = tf.maximum(tf.concat([[0], ends[:-1]], 0), take(text.bounds, matches.rows))
+            starts = tf.where(take(self._lstrip, matches.kinds), tf.maximum(reach, floor), starts)
+        left_padding, right_padding = matches.starts - starts, ends - matches.ends
+        grown = _Matches(matches.kinds, matches.rows, starts, ends, left_padding, right_padding)
+        return grown.select(starts < ends)
+
+    def _tokens(self, text: Text, matches: _Matches, splits: Tensor) -> Tokens:
+        tokens = Tokens(splits, take(self._ids, matches.kinds))
+        if text.origin is None:
+            return tokens
+        starts, ends = matches.starts, matches.ends
+        tokens = tokens._replace(starts=take(text.origin, starts), ends=take(text.origin, ends - 1))
+        if self._spaces is None:
+            return tokens
+        chars_before = arrays.splits_of(tf.cast(~text.inside_char, tf.int32))
+        left = take(chars_before, starts + matches.left_padding) - take(chars_before, starts)
+        right = take(chars_before, ends) - take(chars_before, ends - matches.right_padding)
+        leading, trailing, length = tf.unstack(take(self._spaces, matches.kinds), 3, axis=1)
+        is_blank = tf.cast(tf.equal(leading, length), tf.int32)
+        return tokens._replace(
+            leading_spaces=left + leading + is_blank * right,
+            trailing_spaces=right + trailing + is_blank * left,
+        )
+
+
+def restore(tokens: Tokens, word_splits: Tensor, extracted: Extracted) -> tuple[Tokens, Tensor]:
+    """Joins the tokens and words of the gaps into rows again. An added token is one word."""
+    added, gaps_before = extracted
+
+    def joined() -> tuple[dict[str, Tensor], Tensor]:
+        numbers = tf.range(tf.size(added.ids))
+        first_gaps = added.splits + tf.range(tf.size(added.splits))
+        cuts = take(tokens.splits, gaps_before)
+        stretches = tf.concat([[0], cuts, [tf.size(tokens.ids)]], 0)
+        shifts = tf.range(tf.size(cuts) + 1)
+        targets, _ = arrays.ranges(stretches[:-1] + shifts, stretches[1:] + shifts)
+        gaps, inserted = tokens, added
+        if tokens.word_ids is not None:
+            gaps = tokens._replace(word_ids=tokens.word_ids + targets - tf.range(tf.size(targets)))
+            inserted = added._replace(word_ids=take(word_splits, gaps_before) + numbers)
+        targets = tf.concat([targets, cuts + numbers], 0)
+        columns = {
+            name: arrays.place(
+                tf.concat([column, getattr(inserted, name)], 0), targets, tf.size(targets)
+            )
+            for name, column in gaps.columns().items()
+        }
+        rows = Tokens(take(tokens.splits, first_gaps) + added.splits, **columns)
+        return rows.tensors(), take(word_splits, first_gaps) + added.splits
+
+    rows, word_splits = tf.cond(
+        tf.size(added.ids) > 0, joined, lambda: (tokens.tensors(), word_splits)
+    )
+    return Tokens(**rows), word_splits
+
+
+def _gaps(text: Text, matches: _Matches, splits: Tensor, gaps_before: Tensor) -> Text:
+    first_gaps = splits + tf.range(tf.size(splits))
+    opened = tf.concat([first_gaps[:-1], gaps_before], 0)
+    closed = tf.concat([first_gaps[1:], gaps_before], 0) - 1
+    count = tf.size(opened)
+    starts = arrays.place(tf.concat([text.bounds[:-1], matches.ends], 0), opened, count)
+    ends = arrays.place(tf.concat([text.bounds[1:], matches.starts], 0), closed, count)
+    # A token that starts with white space can begin inside what the one before it stripped.
+    ends = tf.maximum(starts, ends)
+    origin = None if text.origin is None else take(text.origin, arrays.ranges(starts, ends)[0])
+    return Text(join_bytes(text.substrings(starts, ends)), arrays.splits_of(ends - starts), origin)
+
+
+class _Openings(tf.Module):
+    """A cheap mask of the bytes where a token may start."""
+
+    def __init__(self, contents: list[bytes]) -> None:
+        super().__init__()
+        # Marks are rare enough to go by. Letters, spaces and wide characters need a second byte.
+        is_mark = [0x20 < c[0] < 0x7F and not c[:1].isalnum() for c in contents]
+        openings = {c[: 1 if mark else 2] for c, mark in zip(contents, is_mark, strict=True)}
+        self._few = frozenset(openings if len(openings) <= _FEW_OPENINGS else ())
+        if not self._few:
+            table = np.zeros((256, 256), bool)
+            for content in contents:
+                table[tuple(content[:2])] = True
+            self._table = tf.constant(table.ravel())
+
+    def __call__(self, data: Tensor) -> Tensor:
+        if not self._few:
+            return take(self._table, tf.cast(data, tf.int32) * 256 + tf.cast(after(data), tf.int32))
+        mask = None
+        for opening in sorted(self._few):
+            opens = tf.equal(data, opening[0])
+            if len(opening) > 1:
+                opens &= tf.equal(after(data), opening[1])
+            mask = opens if mask is None else mask | opens
+        return mask

@@ -1,0 +1,97 @@
+"""Byte-pair encoding on core ops."""
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import spec
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, take
+from keras_tokenize.ops.text import Text, between
+from keras_tokenize.ops.tokens import Tokens
+from keras_tokenize.stages.models.base import Model
+from keras_tokenize.stages.models.bpe_cuts import Cuts
+from keras_tokenize.stages.models.bpe_rounds import MergeRounds
+from keras_tokenize.stages.models.bpe_units import Alphabet, FirstSymbols
+from keras_tokenize.tables.merge_order import order_merges, space_period
+from keras_tokenize.tables.merges import firing_merges, has_one_spelling_per_token, listed_merges
+from keras_tokenize.tables.spelling import Spelling
+
+
+class BPE(Model):
+    def __init__(self, model: spec.BPE, spelling: Spelling) -> None:
+        super().__init__()
+        self._spec, self._spelling = model, spelling
+        alphabet = Alphabet(model, spelling)
+        one_tree_each = has_one_spelling_per_token(model, alphabet.stand_ins)
+        merges = (firing_merges if one_tree_each else listed_merges)(model, spelling.reserved_ids)
+        order = order_merges(merges, alphabet.all_ids(), one_tree_each)
+        self._units = FirstSymbols(alphabet, order.symbol_of_id)
+        self._rounds = MergeRounds(order)
+        self._drops_units = alphabet.drops_units
+        self.cuts_keep_spans = not alphabet.drops_units
+
+        self._reachable = np.append(merges.products, [*alphabet.ids.values()])
+        if not one_tree_each:
+            self._reachable = self._reachable[:0]
+        self._cuts = None
+        if one_tree_each and not (
+            alphabet.has_prefix or alphabet.has_suffix or model.ignore_merges
+        ):
+            tokens = self.whole_words()
+            self._cuts = Cuts(tokens, alphabet, space_period(tokens, merges))
+
+    def whole_words(self) -> dict[bytes, int]:
+        model = self._spec
+        if model.ignore_merges:
+            return self._spelling.spell_all(model.vocab)
+        prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
+        reachable = set(self._reachable.tolist())
+        return self._spelling.spell_all(
+            {
+                token.removesuffix(suffix): index
+                for token, index in model.vocab.items()
+                if index in reachable
+                and token.endswith(suffix)
+                and not (prefix and token.startswith(prefix))
+            }
+        )
+
+    def cuts(self, text: Text) -> Tensor | None:
+        return None if self._cuts is None else self._cuts(text)
+
+    def encode(self, words: Text, spans: bool) -> Tokens:
+        ids, at = self._rounds(*self._units(words))
+        if self._drops_units:
+            splits = arrays.count_below(at, words.bounds)
+        else:
+            splits = arrays.positions(tf.concat([take(words.starts_row, at), [True]], 0))
+        if not spans:
+            return Tokens(splits, ids)
+        ends = tf.concat([at, [words.size]], 0)[1:]
+        if not self._drops_units:
+            return Tokens(splits, ids, at, ends)
+        dropped = self._units.dropped(words)
+        starts, ends = tf.cond(
+            tf.reduce_any(dropped),
+            lambda: self._closed_up(words, dropped, splits, at, ends),
+            lambda: (at, ends),
+        )
+        return Tokens(splits, ids, starts, ends)
+
+    def _closed_up(
+        self, words: Text, dropped: Tensor, splits: Tensor, starts: Tensor, ends: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The reference lays a word's tokens end to end, so a dropped unit shifts those after it.
+
+        It counts the UTF-8 bytes of the byte alphabet, where all but printable ASCII take two.
+        """
+        widths = tf.ones_like(words.data, tf.int32)
+        if self._spelling.byte_level:
+            widths += tf.cast(~between(words.data, 0x21, 0x7E), tf.int32)
+        written = arrays.splits_of(widths)
+        kept = arrays.splits_of(widths * tf.cast(~dropped, tf.int32))
+        shifts = arrays.repeat(take(written - kept, words.bounds[:-1]), arrays.lengths_of(splits))
+        return (
+            arrays.count_below(written, take(kept, starts) + shifts, inclusive=True) - 1,
+            arrays.count_below(written, take(kept, ends) + shifts),
+        )

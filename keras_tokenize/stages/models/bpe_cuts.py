@@ -1,0 +1,82 @@
+"""Places where no merge can cross. Cutting there turns long words into short ones that repeat.
+
+text    E4 B8 AD E6 96 87 20 61       中文 a
+cuts    0  0  0  1  0  0  1  0        no token holds AD E6, or anything before a space
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, after, before, take
+from keras_tokenize.ops.text import Text, between
+from keras_tokenize.stages.models.bpe_units import Alphabet
+
+_SPACE = ord(" ")
+# Looking up every pair of bytes pays off in long texts of which this share is outside ASCII.
+_WIDE_SHARE = 8
+_SHORT_TEXT = 4096
+
+
+class Cuts(tf.Module):
+    """Args:
+    tokens: Every token that merging can reach.
+    space_period: A long run of spaces becomes tokens of this many, or 0 if that is not known.
+    """
+
+    def __init__(self, tokens: Iterable[bytes], alphabet: Alphabet, space_period: int) -> None:
+        super().__init__()
+        tokens = list(tokens)
+        data = np.frombuffer(b"".join(tokens), np.uint8)
+        is_inner = np.ones(len(data) + 1, bool)
+        is_inner[np.cumsum([0, *map(len, tokens)])] = False
+        seconds = np.flatnonzero(is_inner)
+        joins = np.zeros((256, 256), bool)
+        joins[data[seconds - 1], data[seconds]] = True
+
+        unit_count = 256 if alphabet.byte_level else 128
+        may_be_unknown = np.array(
+            [byte >= unit_count or byte * 4 not in alphabet.ids for byte in range(256)]
+        )
+        if alphabet.drops_units:
+            # The neighbours of a dropped unit meet.
+            joins |= may_be_unknown[:, None] | may_be_unknown
+        elif alphabet.unk_id is not None and alphabet.fuses_unknowns:
+            joins |= may_be_unknown[:, None] & may_be_unknown
+        if not alphabet.byte_level:
+            joins[:, 0x80:0xC0] = True
+        self._separates = tf.constant(~joins.ravel())
+        # Byte-level text arrives split at its spaces already.
+        self._cuts_at_spaces = not alphabet.byte_level
+        self._spaces_open_words = not np.delete(joins[:, _SPACE], _SPACE).any()
+        self._space_period = space_period if self._spaces_open_words else 0
+        self._space_margin = 3 * space_period + max(map(len, tokens), default=0)
+
+    def __call__(self, text: Text) -> Tensor:
+        if not self._cuts_at_spaces:
+            return self._by_pairs_if_wide(text, tf.zeros_like(text.starts_row))
+        if not self._spaces_open_words:
+            return self._by_pairs(text)
+        is_space = tf.equal(text.data, _SPACE)
+        cuts = self._by_pairs_if_wide(text, is_space & ~before(is_space))
+        return cuts | self._inside_long_runs(text, is_space) if self._space_period else cuts
+
+    def _by_pairs_if_wide(self, text: Text, otherwise: Tensor) -> Tensor:
+        wide_bytes = tf.reduce_sum(tf.cast(between(text.data, 0x80, 0xFF), tf.int32), 0)
+        pays_off = wide_bytes > tf.maximum(text.size, _SHORT_TEXT) // _WIDE_SHARE
+        return tf.cond(pays_off, lambda: self._by_pairs(text), lambda: otherwise)
+
+    def _by_pairs(self, text: Text) -> Tensor:
+        pairs = tf.cast(before(text.data), tf.int32) * 256 + tf.cast(text.data, tf.int32)
+        return take(self._separates, pairs)
+
+    def _inside_long_runs(self, text: Text, is_space: Tensor) -> Tensor:
+        """Where scores tie, spaces merge one at a time, so a huge run has to be cut up."""
+        repeats = is_space & before(is_space) & ~text.starts_row
+        starts = arrays.positions(after(repeats) & ~repeats)
+        ends = arrays.positions(repeats & ~after(repeats)) + 1
+        counts = tf.maximum(ends - starts - self._space_margin, 0) // self._space_period
+        steps, _ = arrays.ranges(1, counts + 1)
+        return arrays.mask_at(arrays.repeat(starts, counts) + steps * self._space_period, text.size)

@@ -1,0 +1,157 @@
+"""The merge loop. Each round fires every merge that nothing can get ahead of.
+
+With the merges 1: c+d, 2: b+cd and 3: a+b, `a+b` is a local minimum, yet it must wait:
+
+    symbols          a    b    c    d
+    time               3    -    1         when the pair merges
+    from_right         3    2    1         when its left symbol can first be taken from the right
+    fires              0    0    1         3 is later than the 2 beside it
+
+A *cell* is an int64: a symbol's position in the high half, then a flag for the start of a word,
+then the symbol. One gather thus moves all three.
+"""
+
+import tensorflow as tf
+
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, after, before, take
+from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.tables.merge_order import FIELD_BITS, NO_MERGE, MergeOrder
+
+_STARTS_WORD = 1 << 22
+_SYMBOL = _STARTS_WORD - 1
+_LEFT_SHIFT = 42  # Pushes all but the symbol out of a cell.
+_NO_ENTRY = (1 << 3 * FIELD_BITS) - 1
+# Below this many cells, setting finished ones aside costs more ops than it saves.
+_FEW_CELLS = 2048
+
+
+class MergeRounds(tf.Module):
+    def __init__(self, order: MergeOrder) -> None:
+        super().__init__()
+        keys = (order.lefts << _LEFT_SHIFT) | order.rights
+        self._entries = static_table(keys, order.entries, _NO_ENTRY)
+        self._ids = tf.constant(order.ids, tf.int32)
+        self._tangles = None if order.tangles is None else tf.constant(order.tangles)
+
+    def __call__(self, symbols: Tensor, at: Tensor, starts_word: Tensor) -> tuple[Tensor, Tensor]:
+        """The ids after merging, and for each the entry of `at` (ascending) of its first symbol."""
+        flags = tf.cast(starts_word, tf.int64) * _STARTS_WORD
+        cells = tf.bitwise.left_shift(tf.cast(at, tf.int64), 32) | flags | symbols
+        cells = tf.cond(
+            tf.size(cells) > _FEW_CELLS, lambda: self._merge_many(cells), lambda: self._merge(cells)
+        )
+        return take(self._ids, cells & _SYMBOL), tf.cast(_position(cells), tf.int32)
+
+    def _merge(self, cells: Tensor) -> Tensor:
+        def step(cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
+            return self._look_up(self._round(cells, entries, lowest))
+
+        return arrays.loop(lambda *state: _can_merge(state[2]), step, self._look_up(cells))[0]
+
+    def _merge_many(self, cells: Tensor) -> Tensor:
+        """Like `_merge`, but a symbol that neither neighbour can ever take leaves the loop."""
+
+        def unfinished(done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
+            return _can_merge(lowest)
+
+        def set_aside(done: Tensor, cells: Tensor, entries: Tensor) -> tuple[Tensor, ...]:
+            is_final = _is_final(entries)
+            staying = tf.where(~is_final)
+            flags = tf.cast(before(is_final), tf.int64) * _STARTS_WORD
+            done = tf.concat([done, tf.gather_nd(cells, tf.where(is_final))], 0)
+            return done, tf.gather_nd(cells | flags, staying), tf.gather_nd(entries, staying)
+
+        def step(
+            done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor
+        ) -> tuple[Tensor, ...]:
+            final_count = tf.reduce_sum(tf.cast(_is_final(entries), tf.int32))
+            state = (done, cells, entries)
+            done, cells, entries = tf.cond(
+                final_count * 4 > tf.size(cells), lambda: set_aside(*state), lambda: state
+            )
+            return done, *self._look_up(self._round(cells, entries, lowest))
+
+        size = tf.cast(_position(cells[-1]), tf.int32) + 1
+        done, cells, _, _ = arrays.loop(unfinished, step, (cells[:0], *self._look_up(cells)))
+        cells = tf.concat([done, cells], 0)
+        in_order = arrays.place(cells, tf.cast(_position(cells), tf.int32), size, -1)
+        return tf.gather_nd(in_order, tf.where(in_order >= 0))
+
+    def _look_up(self, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """A flag on the right symbol makes a key that has no entry, so no pair spans two words."""
+        right = after(cells) & (_STARTS_WORD | _SYMBOL)
+        entries = self._entries.lookup(tf.bitwise.left_shift(cells, _LEFT_SHIFT) | right)
+        return cells, entries, tf.reduce_min(entries, 0)
+
+    def _round(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
+        merges = tf.bitwise.right_shift(entries, 2 * FIELD_BITS)
+        is_lowest = tf.equal(entries, lowest)
+        if self._tangles is None:
+            fires, products = _safe_merges(merges, entries, is_lowest), merges
+        else:
+            rows = take(self._tangles, tf.minimum(merges, self._tangles.shape[0] - 1))
+            times, priorities, products = tf.unstack(rows, 3, axis=1)
+            is_tangled = priorities >= 0
+            safe = _safe_merges(times, entries, is_lowest) & ~is_tangled
+            fires = tf.cond(
+                tf.reduce_any(is_tangled),
+                lambda: safe | (is_tangled & _is_first_in_word(cells, times, priorities)),
+                lambda: safe,
+            )
+        cells = tf.where(fires, (cells & ~_SYMBOL) | products, cells)
+        return tf.gather_nd(cells, tf.where(before(~fires)))
+
+
+def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> Tensor:
+    """Pairs whose symbols cannot be taken by a neighbour before the pair's own time."""
+    from_left = tf.bitwise.right_shift(entries, FIELD_BITS) & NO_MERGE
+    from_right = entries & NO_MERGE
+    # A neighbour has to grow before it can take a symbol, and may be taken itself before that.
+    left_bound, right_bound = before(from_left), after(from_right)
+    for _ in range(2):
+        left_bound = before(_clip(left_bound, from_left, times))
+        right_bound = after(_clip(right_bound, from_right, times))
+    left_is_safe, right_is_safe = times < left_bound, times <= right_bound
+    safe = (left_is_safe & right_is_safe) | is_lowest
+    repeats = tf.equal(times, before(times)) & (times < NO_MERGE)
+
+    def alternate() -> Tensor:
+        """In a run of one pair, such as `=====`, every other pair fires, from the first."""
+        at = arrays.positions(repeats)
+        begins = arrays.positions(at - before(at) != 1)
+        heads = arrays.repeat(take(at, begins) - 1, arrays.lengths_of(_closed(begins, at)))
+        in_step = tf.equal((at - heads) & 1, 0) & take(left_is_safe | is_lowest, heads)
+        in_run = arrays.place(in_step, at, tf.size(times), False)
+        return (safe & ~repeats) | (in_run & (right_is_safe | is_lowest))
+
+    return tf.cond(tf.reduce_any(repeats, 0), alternate, lambda: safe)
+
+
+def _is_first_in_word(cells: Tensor, times: Tensor, priorities: Tensor) -> Tensor:
+    """The pair that one-at-a-time merging takes next in each word."""
+    words = tf.cumsum(tf.cast(cells & _STARTS_WORD > 0, tf.int32)) - 1
+    keys = tf.bitwise.left_shift(tf.where(priorities >= 0, priorities, times), 32)
+    keys += _position(cells)
+    return tf.equal(keys, take(tf.math.unsorted_segment_min(keys, words, words[-1] + 1), words))
+
+
+def _is_final(entries: Tensor) -> Tensor:
+    has_no_entry = tf.equal(entries, _NO_ENTRY)
+    return has_no_entry & before(has_no_entry)
+
+
+def _can_merge(lowest_entry: Tensor) -> Tensor:
+    return lowest_entry < NO_MERGE << 2 * FIELD_BITS
+
+
+def _closed(starts: Tensor, values: Tensor) -> Tensor:
+    return tf.concat([starts, [tf.size(values)]], 0)
+
+
+def _clip(values: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    return tf.raw_ops.ClipByValue(t=values, clip_value_min=low, clip_value_max=high)
+
+
+def _position(cells: Tensor) -> Tensor:
+    return tf.bitwise.right_shift(cells, 32)
