@@ -1,21 +1,95 @@
-"""Normalizers: steps that rewrite each row of a text by itself."""
+"""Normalizers: steps that rewrite each row of a text by itself.
 
-from collections.abc import Sequence
+Bytes that are not well-formed UTF-8 pass through unchanged, except in SentencePiece's normalizer.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import tensorflow as tf
 
 from keras_tokenize import spec
-from keras_tokenize.errors import Refusal
 from keras_tokenize.ops.text import Text
+from keras_tokenize.stages.normalizers.char_map import CharMap
+from keras_tokenize.stages.normalizers.composition import Composition
+from keras_tokenize.stages.normalizers.precompiled import Precompiled
+from keras_tokenize.stages.normalizers.sentencepiece import SentencePieceNormalizer
+from keras_tokenize.stages.normalizers.spacing import ChineseSpacing
+from keras_tokenize.stages.normalizers.spans import Prepend, Replace, Strip
+from keras_tokenize.tables import normalizer_data as data
+from keras_tokenize.tables.char_maps import Chain
 
 
 class Normalizers(tf.Module):
-    """Runs `specs` in order."""
+    """Runs `specs` in order, and keeps the text's `origin` if it has one."""
 
     def __init__(self, specs: Sequence[spec.Normalizer]) -> None:
         super().__init__()
-        if specs:
-            raise Refusal("normalizer", specs[0], "this kind is not supported. Remove it.")
+        parts = _join_chains(part for normalizer in specs for part in _parts(normalizer))
+        self._steps = [CharMap(part) if isinstance(part, Chain) else part for part in parts]
 
     def __call__(self, text: Text) -> Text:
+        for step in self._steps:
+            text = step(text)
         return text
+
+
+def _parts(normalizer: spec.Normalizer) -> Iterator[Chain | tf.Module]:
+    match normalizer:
+        case spec.UnicodeForm(form="NFC" | "NFKC" as form):
+            yield Composition(compatible=form == "NFKC")
+        case spec.UnicodeForm(form=form):
+            yield Chain(decomposition=data.decompositions(compatible=form == "NFKD"))
+        case spec.Lowercase():
+            yield Chain((data.lowercase(),))
+        case spec.StripAccents():
+            yield Chain((data.set_rules("marks", ""),))
+        case spec.BertNormalizer():
+            yield from _bert_parts(normalizer)
+        case spec.Replace(spec.Pattern(old, False), new) if _is_byte(old) and _is_byte(new):
+            yield Chain(({ord(old): new},))
+        case spec.Replace():
+            yield Replace(normalizer)
+        case spec.Strip():
+            yield Strip(normalizer)
+        case spec.Prepend():
+            yield Prepend(normalizer)
+        case spec.Precompiled():
+            yield Precompiled(normalizer)
+        case spec.SentencePieceNormalizer():
+            yield SentencePieceNormalizer(normalizer)
+        case _:
+            raise TypeError(f"{normalizer!r} is not a normalizer of `keras_tokenize.spec`.")
+
+
+def _bert_parts(bert: spec.BertNormalizer) -> Iterator[Chain | tf.Module]:
+    # Cleaning touches no Chinese character and no space, so it can wait and join the later rules.
+    if bert.handle_chinese_chars:
+        yield ChineseSpacing()
+    if bert.clean_text:
+        yield Chain((data.set_rules("bert_controls", "") | data.set_rules("bert_spaces", " "),))
+    if bert.lowercase if bert.strip_accents is None else bert.strip_accents:
+        yield from _parts(spec.UnicodeForm("NFD"))
+        yield Chain((data.set_rules("bert_accents", ""),))
+    if bert.lowercase:
+        yield from _parts(spec.Lowercase())
+
+
+def _join_chains(parts: Iterable[Chain | tf.Module]) -> list[Chain | tf.Module]:
+    """Joins neighbouring chains, as long as the result decomposes only once."""
+    joined: list[Chain | tf.Module] = []
+    for part in parts:
+        last = joined[-1] if joined else None
+        if not (isinstance(last, Chain) and isinstance(part, Chain)):
+            joined.append(part)
+        elif last.decomposition is None:
+            joined[-1] = replace(part, before=last.before + part.before)
+        elif part.decomposition is None:
+            joined[-1] = replace(last, after=last.after + part.before)
+        else:
+            joined.append(part)
+    return joined
+
+
+def _is_byte(text: str) -> bool:
+    return len(text) == 1 and text.isascii()

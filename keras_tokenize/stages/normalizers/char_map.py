@@ -1,0 +1,74 @@
+"""Lowercasing, removing and decomposing characters, any number of such steps in one pass.
+
+text       A   É       ␀   b        BERT's uncased steps
+data       41  C3 89   00  62
+byte map   61  C3 89   00  62
+edits          "e"     ""
+result     a   e           b
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize.ops.arrays import Tensor, positions, take
+from keras_tokenize.ops.edits import Edits, splice
+from keras_tokenize.ops.text import Chars, Text
+from keras_tokenize.stages.normalizers import units
+from keras_tokenize.stages.normalizers.char_table import ByteMap, CharTable, touches_previous
+from keras_tokenize.tables.char_maps import Chain, Unit, fuse
+
+
+class CharMap(tf.Module):
+    def __init__(self, chain: Chain) -> None:
+        super().__init__()
+        byte_rules, entries, results = fuse(chain)
+        self._byte_map = ByteMap(byte_rules)
+        self._table = CharTable(entries)
+        self._strings = tf.constant(["".join(unit.text for unit in row) for row in results])
+        # The order of marks that are all removed cannot matter.
+        keeps_mark = [any(u.combining_class > 0 and u.text for u in row) for row in results]
+        self._reordering = _Reordering(results, keeps_mark) if any(keeps_mark) else None
+
+    def __call__(self, text: Text) -> Text:
+        def change(chars: Chars, entries: Tensor) -> Text:
+            edits = Edits(chars.at, chars.at + chars.lengths, take(self._strings, entries))
+            if self._reordering is not None:
+                edits = self._reordering(text, chars, entries, edits)
+            return splice(mapped, edits)
+
+        mapped = self._byte_map(text)
+        return self._table.rewrite(text, change, otherwise=mapped)
+
+
+class _Reordering(tf.Module):
+    """Replaces edits of whole characters by edits of sorted units, if any mark might move."""
+
+    def __init__(self, results: list[tuple[Unit, ...]], keeps_mark: list[bool]) -> None:
+        super().__init__()
+        strings, classes, weights = zip(*(unit for row in results for unit in row), strict=True)
+        self._strings = tf.constant(strings)
+        self._classes = tf.constant(np.array(classes, np.int32))
+        self._weights = tf.constant(np.array(weights, np.int32))
+        self._splits = tf.constant(np.cumsum([0, *map(len, results)], dtype=np.int32))
+        self._keeps_mark = tf.constant(np.array(keeps_mark))
+        self._extends_run = tf.constant(np.array([row[0].combining_class != 0 for row in results]))
+
+    def __call__(self, text: Text, chars: Chars, entries: Tensor, whole: Edits) -> Edits:
+        def by_unit() -> tuple[Tensor, ...]:
+            rows, slots = units.expand(text, chars, entries, self._splits)
+            ordered = take(rows, units.canonical_order(take(self._classes, rows), slots))
+            sources = slots.starts
+            if text.origin is not None:
+                old_starts = take(slots.starts, positions(take(self._weights, rows) > 0))
+                sources = units.sources_by_weight(old_starts, take(self._weights, ordered))
+            return tuple(slots.edits(take(self._strings, ordered), sources))
+
+        def if_marks_meet() -> tuple[Tensor, ...]:
+            meet = take(self._extends_run, entries) & touches_previous(text, *whole[:2])
+            return tf.cond(tf.reduce_any(meet), by_unit, by_char)
+
+        def by_char() -> tuple[Tensor, ...]:
+            return (*whole[:3], whole.starts)
+
+        keeps_mark = tf.reduce_any(take(self._keeps_mark, entries))
+        return Edits(*tf.cond(keeps_mark, if_marks_meet, by_char))

@@ -1,0 +1,122 @@
+"""NFC and NFKC. Only characters that may change, each with the one before it, are taken apart.
+
+text        x   é        ◌̣   y
+unstable    0   0        1    0
+taken       0   1        1    0
+sorted          e   ◌̣   ◌́
+round 1         ẹ        ◌́         no character is ẹ with an acute, so round 2 finds nothing
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, after, before, positions, take
+from keras_tokenize.ops.edits import rewrite_if, splice
+from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.text import Chars, Text
+from keras_tokenize.stages.normalizers import char_table, units
+from keras_tokenize.stages.normalizers.char_table import CharTable
+from keras_tokenize.tables import normalizer_data
+from keras_tokenize.tables.char_maps import number_results
+from keras_tokenize.tables.normalizer_data import CODE_POINT_COUNT, CharRules
+
+# A stable mark composes with nothing, so it can only move, and only if it has a neighbour.
+_STABLE_MARK, _UNSTABLE = 1, 2
+
+
+class Composition(tf.Module):
+    def __init__(self, compatible: bool) -> None:
+        super().__init__()
+        classes = normalizer_data.combining_classes()
+        decompositions = normalizer_data.decompositions(compatible)
+        composites = normalizer_data.composites()
+        self._classes = CharTable(classes)
+        self._kinds = CharTable(_kinds(classes, decompositions, composites))
+
+        entries, results = number_results(decompositions)
+        results[0] = "\0"  # One unit, for a character that stays itself.
+        self._entries = CharTable(entries)
+        self._splits = tf.constant(np.cumsum([0, *map(len, results)], dtype=np.int32))
+        self._parts = tf.constant(np.frombuffer("".join(results).encode("utf-32-le"), "<i4"))
+
+        pairs = [ord(first) * CODE_POINT_COUNT + ord(last) for first, last in composites.values()]
+        self._composites = static_table(np.array(pairs), np.array(list(composites), np.int32), 0)
+
+    def __call__(self, text: Text) -> Text:
+        def change(chars: Chars, kinds: Tensor) -> Text:
+            touches = char_table.touches_previous(text, chars.at, chars.at + chars.lengths)
+            at = take(chars.at, positions(tf.equal(kinds, _UNSTABLE) | touches | after(touches)))
+            return rewrite_if(
+                tf.size(at) > 0, text, lambda: self._normalize(text, _with_previous(text, at))
+            )
+
+        return self._kinds.rewrite(text, change, otherwise=text)
+
+    def _normalize(self, text: Text, chars: Chars) -> Text:
+        entries = self._entries(chars.code_points)
+        rows, slots = units.expand(text, chars, entries, self._splits)
+        is_first = tf.not_equal(slots.starts, before(slots.starts)) | slots.opens
+        whole = arrays.place(chars.code_points, positions(is_first), tf.size(rows))
+        points = tf.where(rows > 0, take(self._parts, rows), whole)
+
+        classes = self._classes(points)
+        order = units.canonical_order(classes, slots)
+        columns = (take(column, order) for column in (points, classes, tf.cast(is_first, tf.int32)))
+        points, weights, kept = self._compose(*columns, opens=slots.opens)
+
+        strings = tf.raw_ops.UnicodeEncode(
+            input_values=points, input_splits=tf.range(tf.size(points) + 1), output_encoding="UTF-8"
+        )
+        sources = None if text.origin is None else units.sources_by_weight(chars.at, weights)
+        return splice(text, slots.keep(kept).edits(strings, sources))
+
+    def _compose(self, *columns: Tensor, opens: Tensor) -> tuple[Tensor, ...]:
+        """The composed code points, their weights, and the slots that they are in.
+
+        In each round, each starter absorbs the first unblocked unit that it composes with. No
+        character both absorbs and is absorbed, and none has over four parts, which bounds the
+        rounds.
+        """
+
+        def absorb(
+            _: Tensor, points: Tensor, classes: Tensor, weights: Tensor, slots: Tensor
+        ) -> tuple[Tensor, ...]:
+            size, first = tf.size(points), take(opens, slots)
+            starters = before(char_table.latest(tf.equal(classes, 0) | first))
+            unblocked = ~first & (tf.equal(before(classes), 0) | (before(classes) < classes))
+            pairs = tf.cast(take(points, starters), tf.int64) * CODE_POINT_COUNT
+            made = self._composites.lookup(pairs + tf.cast(points, tf.int64))
+            able = positions(unblocked & (made > 0))
+            bases = take(starters, able)
+            earliest = positions(bases > tf.concat([[-1], bases], 0)[:-1])
+            absorbed, bases = take(able, earliest), take(bases, earliest)
+
+            made = arrays.place(take(made, absorbed), bases, size)
+            points = tf.where(made > 0, made, points)
+            weights += arrays.place(take(weights, absorbed), bases, size)
+            kept = positions(~arrays.mask_at(absorbed, size))
+            rest = (take(column, kept) for column in (points, classes, weights, slots))
+            return (tf.size(absorbed) > 0, *rest)
+
+        state = (True, *columns, tf.range(tf.size(opens)))
+        _, points, _, weights, slots = arrays.loop(lambda changed, *_: changed, absorb, state)
+        return points, weights, slots
+
+
+def _kinds(classes: np.ndarray, decompositions: CharRules, composites: CharRules) -> np.ndarray:
+    canonical = normalizer_data.decompositions(compatible=False)
+    kinds = np.where(classes > 0, _STABLE_MARK, 0)
+    kinds[[ord(second) for _, second in composites.values()]] = _UNSTABLE
+    lost = [
+        p for p, parts in decompositions.items() if p not in composites or parts != canonical[p]
+    ]
+    kinds[lost] = _UNSTABLE
+    return kinds
+
+
+def _with_previous(text: Text, at: Tensor) -> Chars:
+    """The characters at `at`, and the well-formed one before each in its row."""
+    previous = char_table.previous_starts(text, take(at, positions(~take(text.starts_row, at))))
+    taken = arrays.mask_at(tf.concat([at, previous], 0), text.size)
+    return char_table.chars_at(text, positions(taken & char_table.starts_char(text)))

@@ -1,0 +1,139 @@
+"""A SentencePiece charsmap as `tokenizers` runs it, which is not as `sentencepiece` does.
+
+A grapheme cluster under six bytes is replaced whole by the rule for its shortest prefix that has
+one. Any other text is replaced character by character.
+
+text      e  ◌́    ª  ◌́    ﬁ    ␍  ␊
+cluster   └───┘    └───┘         └──┘
+key       e ◌́     ª        ﬁ    ␍
+result    é        a        fi   ␠
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import spec
+from keras_tokenize.errors import Refusal
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, after, positions, take
+from keras_tokenize.ops.edits import Edits, rewrite_if, splice
+from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.text import Text
+from keras_tokenize.stages.normalizers import char_table, graphemes
+from keras_tokenize.stages.normalizers.char_table import ByteMap, CharTable
+from keras_tokenize.stages.normalizers.precompiled_origin import OriginTracker
+from keras_tokenize.tables import normalizer_data
+from keras_tokenize.tables.charsmap import read_charsmap
+
+_MAX_CLUSTER_BYTES = 5
+# A character's value in the table is its rule's number times `_RULE`, plus these flags.
+_JOINS_PREVIOUS, _JOINS_NEXT, _RULE = 1, 2, 4
+
+# Where each replaced span starts and ends, and the number of its rule.
+Spans = tuple[Tensor, Tensor, Tensor]
+
+
+class Precompiled(tf.Module):
+    def __init__(self, normalizer: spec.Precompiled) -> None:
+        super().__init__()
+        rules = _reachable_rules(normalizer.precompiled_charsmap)
+        results = ["", *rules.values()]
+        self._strings = tf.constant(results)
+        self._origins = OriginTracker(results)
+        self._graphemes = graphemes.Graphemes()
+        # Rules count from 1.
+        keys = [b"", *map(str.encode, rules)]
+        self._rules = static_table(keys, np.arange(len(keys), dtype=np.int32), 0)
+
+        values = normalizer_data.char_set("grapheme_joiner") * _JOINS_PREVIOUS
+        values += normalizer_data.char_set("grapheme_prepend") * _JOINS_NEXT
+        byte_rules = {}
+        for number, (key, result) in enumerate(rules.items(), 1):
+            if len(key.encode()) == len(result.encode()) == 1:
+                byte_rules[ord(key)] = ord(result)
+            elif len(key) == 1:
+                values[ord(key)] += number * _RULE
+        self._byte_map = ByteMap(byte_rules)
+        self._table = CharTable(values)
+
+    def __call__(self, text: Text) -> Text:
+        mapped = self._byte_map(text)
+        may_start, crlf = self._table.may_start(text), graphemes.ends_crlf(text)
+
+        def search() -> Text:
+            spans = self._spans(text, may_start, crlf)
+            return rewrite_if(tf.size(spans[0]) > 0, mapped, lambda: replace(*spans))
+
+        def replace(starts: Tensor, ends: Tensor, rules: Tensor) -> Text:
+            if text.origin is None:
+                return splice(mapped, Edits(starts, ends, take(self._strings, rules)))
+            return self._origins.splice(mapped, starts, ends, rules)
+
+        return rewrite_if(tf.reduce_any(may_start | crlf), mapped, search)
+
+    def _spans(self, text: Text, may_start: Tensor, crlf: Tensor) -> Spans:
+        chars, values = self._table.find(text, may_start)
+        ruled = positions(values >= _RULE)
+        starts = take(chars.at, ruled)
+        singles = starts, starts + take(chars.lengths, ruled), take(values, ruled) // _RULE
+
+        # The second character of a cluster is a joiner or an LF, unless the first is a prepend.
+        joiners = positions(((values & _JOINS_PREVIOUS) > 0) & ~take(text.starts_row, chars.at))
+        joiners_at = take(chars.at, joiners)
+        bases = char_table.previous_starts(text, joiners_at)
+        short = joiners_at + take(chars.lengths, joiners) - bases <= _MAX_CLUSTER_BYTES
+        prepends = take(chars.at, positions((values & _JOINS_NEXT) > 0))
+        firsts = tf.concat([take(bases, positions(short)), prepends, positions(crlf) - 1], 0)
+
+        def with_clusters() -> Spans:
+            return self._add_clusters(text, singles, firsts)
+
+        keyed = self._rule_within(text, firsts, tf.minimum(text.size - firsts, _MAX_CLUSTER_BYTES))
+        return tf.cond(tf.reduce_any(keyed > 0), with_clusters, lambda: singles)
+
+    def _rule_within(self, text: Text, starts: Tensor, lengths: Tensor) -> Tensor:
+        """The rule for a prefix of each span, or 0. No key is a prefix of another."""
+        prefixes = tf.minimum(tf.range(1, _MAX_CLUSTER_BYTES + 1), tf.expand_dims(lengths, 1))
+        starts = tf.broadcast_to(tf.expand_dims(starts, 1), tf.shape(prefixes))
+        starts, lengths = tf.reshape(starts, [-1]), tf.reshape(prefixes, [-1])
+        rules = self._rules.lookup(text.substrings(starts, starts + lengths))
+        return tf.reduce_max(tf.reshape(rules, [-1, _MAX_CLUSTER_BYTES]), 1)
+
+    def _add_clusters(self, text: Text, singles: Spans, firsts: Tensor) -> Spans:
+        """`singles`, overruled by the short clusters that start at `firsts` and have a rule."""
+        continues = text.inside_char | self._graphemes.joined(text)
+        reaches = after(continues)
+        extra = tf.cast(reaches, tf.uint8)
+        for _ in range(_MAX_CLUSTER_BYTES - 1):
+            reaches &= after(reaches)
+            extra += tf.cast(reaches, tf.uint8)
+        firsts = take(firsts, positions(take(~continues & ~reaches, firsts)))
+        lengths = 1 + tf.cast(take(extra, firsts), tf.int32)
+        rules = self._rule_within(text, firsts, lengths)
+        ruled = positions(rules > 0)
+        starts, rules = take(firsts, ruled), take(rules, ruled)
+        clusters = starts, starts + take(lengths, ruled), rules
+
+        covered = arrays.mask_at(arrays.ranges(*clusters[:2])[0], text.size)
+        outside = positions(~take(covered, singles[0]))
+        starts, ends, rules = (
+            tf.concat([take(single, outside), cluster], 0)
+            for single, cluster in zip(singles, clusters, strict=True)
+        )
+        ordered = positions(arrays.mask_at(starts, text.size))
+        order = take(arrays.place(tf.range(tf.size(starts)), starts, text.size), ordered)
+        return ordered, take(ends, order), take(rules, order)
+
+
+def _reachable_rules(charsmap: bytes) -> dict[str, str]:
+    """The rules whose keys fit a short cluster and do not start with another key."""
+    rules = read_charsmap(charsmap, _MAX_CLUSTER_BYTES)
+    try:
+        return {
+            key.decode(): result.decode()
+            for key, result in rules.items()
+            if not any(key[:length] in rules for length in range(1, len(key)))
+        }
+    except UnicodeDecodeError as error:
+        reason = "a key must be UTF-8. Save the tokenizer again."
+        raise Refusal("a key of precompiled_charsmap", error.object, reason) from None
