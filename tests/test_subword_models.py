@@ -158,22 +158,36 @@ def test_reserved_pieces_are_not_matched_but_set_the_unknown_score():
     assert_agree(model, reference, PLAIN, short_words("abx"))
 
 
+def cut_up(model, word):
+    """`word` is the second of three pieces, so that nothing wraps around into it."""
+    data = SPACED.spell(f"a{word}a")
+    starts_piece = [True, True] + [False] * (len(word) - 1) + [True]
+    cuts = model.cuts(Text(tf.constant(list(data), tf.uint8), None), tf.constant(starts_piece))
+    bounds = [0, *(at for at in range(1, len(word)) if cuts[at + 1]), len(word)]
+    return [word[start:end] for start, end in itertools.pairwise(bounds)]
+
+
 @settings(max_examples=20)
-@given(st.lists(st.text("a▁", min_size=1, max_size=3), max_size=4), st.sampled_from(["?", "▁a"]))
-def test_cutting_at_spaces_changes_no_token(pieces, unknown):
-    vocab = [(unknown, 0.0), ("▁", -2.0)] + [(piece, -1.0) for piece in pieces]
-    model, reference = unigram_pair(vocab, SPACED)
-    for word in short_words("a▁x"):
-        data = SPACED.spell(word)
-        cuts = model.cuts(Text(tf.constant(list(data), tf.uint8), None))
-        if cuts is None:
-            assert unknown != "?" or any("a▁" in piece for piece in pieces)
-            return
-        bounds = [0, *(at for at, cut in enumerate(cuts.numpy()) if cut), len(word)]
-        parts = [word[start:end] for start, end in itertools.pairwise(bounds)]
-        assert len(parts) > word.count("a▁")
-        ids = [token.id for part in parts for token in reference.tokenize(part)]
-        assert ids == [token.id for token in reference.tokenize(word)]
+@given(
+    st.dictionaries(st.text("a▁.", min_size=1, max_size=3), st.integers(1, 3), max_size=6),
+    st.sampled_from(["?", "▁a", ".", ".a"]),
+    st.sampled_from([-1.0, -0.1]),
+)
+def test_cuts_change_no_id(costs, unknown, scale):
+    scored = {"▁": 2, ".": 2, **costs, unknown: 0}
+    vocab = [(piece, cost * scale) for piece, cost in scored.items()]
+    model, reference = unigram_pair(vocab, SPACED, list(scored).index(unknown))
+    for word in short_words("a▁.x")[::3] + random_words("a▁.", [12] * 10):
+        ids = [token.id for part in cut_up(model, word) for token in reference.tokenize(part)]
+        assert ids == [token.id for token in reference.tokenize(word)], word
+
+
+@pytest.mark.parametrize(
+    ("score", "parts"), [(-1.0, ["▁a", ".a", "▁▁a", ".", "."]), (-0.1, ["▁a.a▁▁a", ".", "."])]
+)
+def test_cuts_are_made_only_at_the_end_unless_sums_are_exact(score, parts):
+    model, _ = unigram_pair([(piece, score) for piece in ["?", "▁", "▁▁", "▁a", "."]], SPACED)
+    assert cut_up(model, "▁a.a▁▁a..") == parts
 
 
 def test_unigram_needs_no_unknown_token_if_every_byte_is_a_piece():

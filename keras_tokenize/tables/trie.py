@@ -32,6 +32,11 @@ def flatten(keys: Collection[bytes]) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(b"".join(keys), np.uint8), lengths
 
 
+def inner_positions(lengths: np.ndarray) -> np.ndarray:
+    """Among non-empty keys that lie end to end, every position but the first of each."""
+    return np.delete(np.arange(lengths.sum()), np.cumsum(lengths) - lengths)
+
+
 def build_trie(symbols: np.ndarray, lengths: np.ndarray) -> TrieTable:
     """The keys lie end to end in `symbols`. They are distinct, and none is empty."""
     root = len(lengths)

@@ -8,10 +8,11 @@ import tensorflow as tf
 from keras_tokenize import spec
 from keras_tokenize.errors import Refusal
 from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, before
+from keras_tokenize.ops.arrays import Tensor
 from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.models.base import Model
+from keras_tokenize.stages.models.unigram_cuts import Cuts
 from keras_tokenize.stages.models.unigram_unknowns import Unknowns
 from keras_tokenize.stages.models.unigram_viterbi import Viterbi
 from keras_tokenize.stages.models.units import spell_in_units, split_units, text_of
@@ -35,9 +36,9 @@ class Unigram(Model):
         unknown_score = scores.min() - _UNKNOWN_PENALTY
         self._viterbi = Viterbi(symbols, lengths, scores[ids], unknown_score)
         self._ids = tf.constant(np.append(ids, [model.unk_id or 0] * 2), tf.int32)
-        self._unknowns = None
+        self._unknowns, literal = None, b""
         if model.unk_id is not None:
-            literal = spelling.spell(model.pieces[model.unk_id])
+            literal = spelling.spell(model.pieces[model.unk_id]) or b""
             # Unknown units alone outscore a piece only if scores are positive.
             fusable = {
                 piece: index
@@ -48,10 +49,7 @@ class Unigram(Model):
 
         # An array, since a module would look into each item of a list.
         self._likely_words = np.array(_likely_words(pieces, spelling), object)
-        self._cuts_at_spaces = self._viterbi.sums_are_exact and _spaces_lead(
-            model, spelling, pieces
-        )
-        self._spaces_join = self._cuts_at_spaces and any(p.startswith(b"  ") for p in pieces)
+        self._cuts = Cuts(pieces, literal, self._viterbi.sums_are_exact)
 
     def whole_words(self) -> dict[bytes, int]:
         words = self._likely_words
@@ -63,11 +61,8 @@ class Unigram(Model):
         ids = tokens.ids.numpy()[splits[:-1][is_whole]]
         return dict(zip(words[is_whole], ids.tolist(), strict=True))
 
-    def cuts(self, text: Text) -> Tensor | None:
-        if not self._cuts_at_spaces:
-            return None
-        is_space = tf.equal(text.data, 0x20)
-        return is_space & ~before(is_space) if self._spaces_join else is_space
+    def cuts(self, text: Text, starts_piece: Tensor | None = None) -> Tensor | None:
+        return self._cuts(text, starts_piece)
 
     def encode(self, words: Text, spans: bool) -> Tokens:
         units = split_units(words, self._byte_level)
@@ -75,7 +70,7 @@ class Unigram(Model):
         ids = arrays.take(self._ids, pieces)
         if self._unknowns is None:
             return units.tokens(units.splits(firsts), ids, firsts, spans)
-        return self._unknowns.resolve(words, units, firsts, ids, spans)
+        return self._unknowns.resolve(units, firsts, ids, spans)
 
 
 def _check(
@@ -104,16 +99,8 @@ def _check(
 
 
 def _likely_words(pieces: Mapping[bytes, int], spelling: Spelling) -> list[bytes]:
-    """Where words start with a space, other pieces would only slow the lookup of words."""
-    marks = (b" ", spelling.spell("▁") or b" ")
-    return [piece for piece in pieces if piece.startswith(marks)] or list(pieces)
-
-
-def _spaces_lead(model: spec.Unigram, spelling: Spelling, pieces: Mapping[bytes, int]) -> bool:
-    """Whether every run of spaces starts a token, and never an unknown one, which might fuse."""
-    unknown = b"" if model.unk_id is None else spelling.spell(model.pieces[model.unk_id]) or b""
-    return (
-        b" " in pieces
-        and not unknown.startswith(b" ")
-        and not any(b" " in piece.lstrip(b" ") for piece in pieces)
-    )
+    """Where words start with a space or at a cut, other pieces would only slow their lookup."""
+    spaces = (b" ", spelling.spell("▁") or b" ")
+    if not any(piece.startswith(spaces) for piece in pieces):
+        return list(pieces)
+    return [piece for piece in pieces if piece.startswith(spaces) or piece[0] <= ord("?")]

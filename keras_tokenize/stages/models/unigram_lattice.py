@@ -22,10 +22,12 @@ from keras_tokenize.ops.trie import SymbolTrie
 
 
 class Schedule(NamedTuple):
-    """Attributes:
-    order: The given lanes, longest first.
-    units: The unit in each slot.
-    splits: Where each step's slots start, and then their number.
+    """The order of work.
+
+    Attributes:
+        order: The given lanes, longest first.
+        units: The unit in each slot.
+        splits: Where each step's slots start, and then their number.
     """
 
     order: Tensor
@@ -50,8 +52,9 @@ class _Walkers(NamedTuple):
     scores: Tensor
 
 
-# Both take a step, and `_Entry` also its first slot and its number of lanes, each in a vector.
+# From a step, its first slot and its number of lanes, the scores of paths that start there.
 _Entry = Callable[[Tensor, Tensor, Tensor], Tensor]
+# From a step's walkers, their bids and each lane's best score, what to keep of it.
 _Record = Callable[[_Walkers, Tensor, Tensor], Tensor]
 
 
@@ -91,20 +94,20 @@ class Lattice(tf.Module):
         longer, singles = self._run(symbols, schedule, [], entry, winners, steps, tf.int32)
         return tf.where(longer >= 0, longer, singles)
 
-    def transfers(self, symbols: Tensor, schedule: Schedule, start_scores: Tensor) -> Tensor:
-        """For lanes of one length, what the best path adds from each way in to each way out.
+    def transfers(self, symbols: Tensor, starts: Tensor, length: int, origin: float) -> Tensor:
+        """What the best path through each lane adds, from each way in to each way out.
 
         Entry `[lane, i, j]` is for the jth of the lane's first `max_length` bounds between units
-        and the ith of its last. Sums begin at `start_scores`, which affects only their rounding.
+        and the ith of its last. Sums begin at `origin`, which affects only their rounding.
         """
         ways = self.max_length
-        start_scores = tf.expand_dims(take(start_scores, schedule.order), 1)
+        schedule = schedule_lanes(starts, tf.fill(tf.shape(starts), length))
 
         def entry(step: Tensor, first: Tensor, count: Tensor) -> Tensor:
-            return start_scores + tf.one_hot(step, ways, 0.0, -np.inf, dtype=tf.float64)
+            return tf.one_hot(step, ways, origin, -np.inf, dtype=tf.float64)
 
         exits, _ = self._run(symbols, schedule, [ways], entry, lambda *r: r[-1], ways, tf.float64)
-        by_lane = tf.transpose(tf.reshape(exits, [ways, -1, ways]) - start_scores, [1, 0, 2])
+        by_lane = tf.transpose(tf.reshape(exits, [ways, -1, ways]) - origin, [1, 0, 2])
         return take(by_lane, tf.math.invert_permutation(schedule.order))
 
     def _run(

@@ -37,9 +37,7 @@ class Unknowns(tf.Module):
             self._byte_ids = tf.constant(np.concatenate(ids), tf.int32)
             self._byte_splits = arrays.splits_of(tf.constant([len(row) for row in ids]))
 
-    def resolve(
-        self, words: Text, units: Units, firsts: Tensor, ids: Tensor, spans: bool
-    ) -> Tokens:
+    def resolve(self, units: Units, firsts: Tensor, ids: Tensor, spans: bool) -> Tokens:
         """The tokens of the path whose pieces start at the units `firsts`."""
         is_unknown = tf.equal(ids, self._id)
         kept = positions(take(units.starts_word, firsts) | ~(is_unknown & before(is_unknown)))
@@ -51,12 +49,12 @@ class Unknowns(tf.Module):
         tokens = units.tokens(splits, ids, firsts, True)
         at = positions(tf.equal(ids, self._id))
         if self._pieces is not None:
-            spelled = words.substrings(take(tokens.starts, at), take(tokens.ends, at))
+            spelled = units.words.substrings(take(tokens.starts, at), take(tokens.ends, at))
             found = arrays.place(self._pieces.lookup(spelled), at, tf.size(ids), -1)
             tokens = tokens._replace(ids=tf.where(found >= 0, found, ids))
             at = take(at, positions(take(found, at) < 0))
         if self._byte_fallback:
-            tokens = self._in_bytes(words, tokens, at)
+            tokens = self._in_bytes(units.words, tokens, at)
         return tokens if spans else Tokens(tokens.splits, tokens.ids)
 
     def _in_bytes(self, words: Text, tokens: Tokens, at: Tensor) -> Tokens:

@@ -23,18 +23,21 @@ from keras_tokenize.ops.arrays import Tensor, positions, take
 from keras_tokenize.ops.lookup import static_table
 from keras_tokenize.stages.models.unigram_lattice import Lattice, schedule_lanes
 from keras_tokenize.stages.models.units import Units
+from keras_tokenize.tables.trie import inner_positions
 
 _FAR = -1024.0
 _UNITS_PER_CUT = 16
 
 
 class _Lanes(NamedTuple):
-    """Attributes:
-    starts: Each lane's first unit.
-    lengths: Its number of units.
-    scores: The score at its start.
-    chunks: The lanes that carry on from the one before.
-    chunk_scores: For each of those, the scores at its first bounds between units.
+    """Segments, or their chunks.
+
+    Attributes:
+        starts: Each lane's first unit.
+        lengths: Its number of units.
+        scores: The score at its start.
+        chunks: The lanes that carry on from the one before.
+        chunk_scores: For each of those, the scores at its first bounds between units.
     """
 
     starts: Tensor
@@ -58,7 +61,7 @@ class Viterbi(tf.Module):
         self._uncut_units = 32 if error < 1e-13 else 1024
         self._lane_units = self._uncut_units + max(96, 4 * self._lattice.max_length)
 
-        inside = np.delete(np.arange(len(symbols)), np.cumsum(lengths) - lengths)
+        inside = inner_positions(lengths)
         pairs = np.unique(np.append(_pair(symbols[inside - 1], symbols[inside]), -1))
         self._joins = static_table(pairs, np.ones(len(pairs), np.int32), 0)
 
@@ -99,7 +102,7 @@ class Viterbi(tf.Module):
         )
         lanes = tf.cond(
             tf.reduce_max(lengths) > self._lane_units,
-            lambda: self._in_chunks(units.symbols, whole),
+            lambda: self._in_chunks(units, whole),
             lambda: whole,
         )
         schedule = schedule_lanes(lanes.starts, lanes.lengths)
@@ -117,7 +120,7 @@ class Viterbi(tf.Module):
         # Where two chunks overlap, the one that has seen every piece comes at a later step.
         return arrays.place(by_slot, schedule.units, tf.size(units.symbols))
 
-    def _in_chunks(self, symbols: Tensor, segments: _Lanes) -> _Lanes:
+    def _in_chunks(self, units: Units, segments: _Lanes) -> _Lanes:
         ways = self._lattice.max_length
         stride = self._lane_units - (ways - 1)
         counts = tf.maximum((segments.lengths - ways) // stride, 0) + 1
@@ -125,27 +128,32 @@ class Viterbi(tf.Module):
         owners = arrays.row_ids(splits)
         starts = take(segments.starts, owners) + numbers * stride
         lengths = tf.minimum(take(segments.lengths, owners) - numbers * stride, self._lane_units)
-        scores = tf.where(numbers > 0, np.float64(_FAR), take(segments.scores, owners))
+        scores = take(segments.scores, owners)
 
         chunks = positions(numbers > 0)
         feeders = chunks - 1
-        schedule = schedule_lanes(take(starts, feeders), take(lengths, feeders))
-        feeder_scores = take(scores, feeders)
-        transfers = self._lattice.transfers(symbols, schedule, feeder_scores)
+        transfers, kinds = self._distinct_transfers(units, take(starts, feeders))
         # A segment's first chunk has one way in, and owes nothing to the chunk before it.
         opens = tf.equal(take(numbers, feeders), 0)
-        openings = tf.expand_dims(feeder_scores, 1) + tf.one_hot(
+        openings = tf.expand_dims(take(scores, feeders), 1) + tf.one_hot(
             0, ways, 0.0, -np.inf, dtype=tf.float64
         )
 
         def carry(before: Tensor, feeder: tuple[Tensor, ...]) -> Tensor:
-            transfer, is_first, opening = feeder
-            return tf.reduce_max(transfer + tf.where(is_first, opening, before), 1)
+            kind, is_first, opening = feeder
+            return tf.reduce_max(take(transfers, kind) + tf.where(is_first, opening, before), 1)
 
         chunk_scores = tf.scan(
-            carry, (transfers, opens, openings), tf.zeros([ways], tf.float64), parallel_iterations=1
+            carry, (kinds, opens, openings), tf.zeros([ways], tf.float64), parallel_iterations=1
         )
         return _Lanes(starts, lengths, scores, chunks, chunk_scores)
+
+    def _distinct_transfers(self, units: Units, starts: Tensor) -> tuple[Tensor, Tensor]:
+        """Those of the distinct chunks, and which is each one's. A long run has few."""
+        spans = take(units.at, starts), take(units.at, starts + self._lane_units)
+        distinct, kinds = tf.unique(units.words.substrings(*spans))
+        examples = arrays.place(starts, kinds, tf.size(distinct))
+        return self._lattice.transfers(units.symbols, examples, self._lane_units, _FAR), kinds
 
 
 def _pair(left: Tensor, right: Tensor) -> Tensor:

@@ -24,12 +24,14 @@ class Units(NamedTuple):
     """The last three have one more entry, for the end.
 
     Attributes:
+        words: The bytes.
         symbols: Each unit's bytes as one int64, which is cheaper to get than its code point.
         at: Where each unit starts, in bytes.
         starts_word: A mask of the first unit of each word.
         bounds: Where each word starts, in units.
     """
 
+    words: Text
     symbols: Tensor
     at: Tensor
     starts_word: Tensor
@@ -51,14 +53,14 @@ def split_units(words: Text, byte_level: bool) -> Units:
     starts_word = arrays.mask_at(words.bounds, words.size + 1)
     if byte_level:
         at = tf.range(words.size + 1)
-        return Units(tf.cast(words.data, tf.int64), at, starts_word, words.bounds)
+        return Units(words, tf.cast(words.data, tf.int64), at, starts_word, words.bounds)
     at = positions(tf.concat([~between(words.data, 0x80, 0xBF), [True]], 0))
     two_bytes = tf.cast(words.data, tf.int32) * 0x100 + tf.cast(after(words.data), tf.int32)
     four_bytes = tf.cast(two_bytes, tf.int64) * 0x10000 + tf.cast(after(two_bytes, 2), tf.int64)
     spare_bits = tf.cast(32 - 8 * arrays.lengths_of(at), tf.int64)
     symbols = tf.bitwise.right_shift(take(four_bytes, at[:-1]), spare_bits)
     starts_word = take(starts_word, at)
-    return Units(symbols, at, starts_word, positions(starts_word))
+    return Units(words, symbols, at, starts_word, positions(starts_word))
 
 
 def text_of(words: Collection[bytes]) -> Text:

@@ -1,0 +1,56 @@
+"""Cuts that turn words which the lookup would miss into words that it knows.
+
+text        _  s  a  i  d  .  "  _  (  s  o      no piece holds `d.`, `."`, `_(` or an inner space
+any sums                   ^  ^                  a mark that ends a word has only one path
+exact sums  ^              ^  ^  ^  ^
+
+A cut restarts the sum of scores. Unless sums are exact, that changes how the rest is rounded,
+and so which of two equal paths wins.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, after, before, positions, take
+from keras_tokenize.ops.text import Text, between
+from keras_tokenize.tables.trie import flatten, inner_positions
+
+_SPACE = 0x20
+
+
+class Cuts(tf.Module):
+    def __init__(self, pieces: Collection[bytes], unknown: bytes, sums_are_exact: bool) -> None:
+        super().__init__()
+        # Unknown tokens fuse, so a cut must be followed by a byte that cannot start one.
+        is_known = [bytes([b]) in pieces and bytes([b]) != unknown[:1] for b in range(256)]
+        separable = np.tile(is_known, (256, 1))
+        data, lengths = flatten(pieces)
+        inner = inner_positions(lengths)
+        separable[data[inner - 1], data[inner]] = False
+        self._separable = tf.constant(separable.ravel())
+        self._sums_are_exact = sums_are_exact
+        self._spaces_lead = bool(np.delete(separable[:, _SPACE], _SPACE).all())
+        self._spaces_join = not separable[_SPACE, _SPACE]
+
+    def __call__(self, text: Text, starts_piece: Tensor | None) -> Tensor | None:
+        data = text.data
+        is_mark = between(data, ord("!"), ord("/")) | between(data, ord(":"), ord("?"))
+        if self._sums_are_exact:
+            cuts = self._where_separable(text, is_mark)
+            if not self._spaces_lead:
+                return cuts
+            is_space = tf.equal(data, _SPACE)
+            return cuts | (is_space & ~before(is_space) if self._spaces_join else is_space)
+        if starts_piece is None:
+            return None
+        ends_word = after(starts_piece)
+        is_free = self._where_separable(text, is_mark & (ends_word | after(ends_word)))
+        return is_free & (ends_word | after(is_free))
+
+    def _where_separable(self, text: Text, candidates: Tensor) -> Tensor:
+        pairs = tf.cast(before(text.data), tf.int32) * 256 + tf.cast(text.data, tf.int32)
+        at = positions(candidates)
+        return arrays.place(take(self._separable, take(pairs, at)), at, text.size, False)
