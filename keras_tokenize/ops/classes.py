@@ -1,0 +1,203 @@
+"""Which characters of a text belong to a set, as masks that cover each character's bytes.
+
+text      a  é     1  、
+data      61 C3 A9 31 E3 80 81
+letters   1  1  1  0  0  0  0      ASCII by comparisons, the rest by one table lookup each
+inside    0  0  1  0  0  1  1
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize.ops.arrays import Tensor, after, before, place, take
+from keras_tokenize.ops.text import Text, between
+from keras_tokenize.tables import char_sets
+from keras_tokenize.tables.char_sets import ASCII, REPLACEMENT_CHARACTER, CharSet
+
+T = TypeVar("T")
+_ASCII_LETTERS = CharSet((0x41, 0x5B, 0x61, 0x7B))
+_MAX_COMPARED_RANGES = 8
+_SETS_PER_TABLE = 8
+
+
+class AsciiView:
+    """Masks of a text that is known to be ASCII, where a byte is a character."""
+
+    is_wide = False
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+
+    def mask(self, chars: CharSet) -> Tensor:
+        if chars.holds(REPLACEMENT_CHARACTER):
+            return ~self.mask(~chars)
+        return self._mask(chars)
+
+    def _mask(self, chars: CharSet) -> Tensor:
+        return ascii_mask(self.text.data, chars)
+
+    def first_bytes(self, mask: Tensor) -> Tensor:
+        """`mask` on the first byte of each character only."""
+        return mask
+
+    def whole_chars(self, mask: Tensor) -> Tensor:
+        """A mask of first bytes, spread over each character."""
+        return mask
+
+    def from_next(self, mask: Tensor) -> Tensor:
+        """On each character's first byte, what `mask` is on the next character's first byte."""
+        return after(mask)
+
+    def from_previous(self, mask: Tensor) -> Tensor:
+        """The same, from the previous character."""
+        return before(mask)
+
+
+class WideView(AsciiView):
+    """Masks of any text."""
+
+    is_wide = True
+
+    def __init__(self, text: Text, sets: "SetTables", inside: Tensor, flags: list[Tensor]) -> None:
+        super().__init__(text)
+        self._sets, self._inside, self._flags = sets, inside, flags
+
+    def _mask(self, chars: CharSet) -> Tensor:
+        narrow = super()._mask(chars)
+        if chars.is_ascii:
+            return narrow
+        table, bit = divmod(self._sets.index(chars), _SETS_PER_TABLE)
+        return narrow | ((self._flags[table] & (1 << bit)) > 0)
+
+    @functools.cached_property
+    def _starts_char(self) -> Tensor:
+        return ~self._inside
+
+    def first_bytes(self, mask: Tensor) -> Tensor:
+        return mask & self._starts_char
+
+    def whole_chars(self, mask: Tensor) -> Tensor:
+        for _ in range(3):
+            mask |= before(mask) & self._inside
+        return mask
+
+    def from_next(self, mask: Tensor) -> Tensor:
+        moved = after(self.first_bytes(mask))
+        for _ in range(3):
+            moved |= after(moved & self._inside)
+        return self.first_bytes(moved)
+
+    def from_previous(self, mask: Tensor) -> Tensor:
+        return self.first_bytes(before(self.whole_chars(self.first_bytes(mask))))
+
+
+View = AsciiView
+
+
+class SetTables(tf.Module):
+    """For each code point, one bit per set that has members outside ASCII."""
+
+    def __init__(self, sets: Iterable[CharSet]) -> None:
+        super().__init__()
+        plain = (~chars if chars.holds(REPLACEMENT_CHARACTER) else chars for chars in sets)
+        wide = list(dict.fromkeys(chars for chars in plain if not chars.is_ascii))
+        self.index = wide.index
+        self._tables = [
+            _bit_table(wide[start : start + _SETS_PER_TABLE])
+            for start in range(0, len(wide), _SETS_PER_TABLE)
+        ]
+
+    def flags(self, text: Text) -> list[Tensor]:
+        """Per table, the bits of each wide character on all of its bytes."""
+        return [_spread(text, place_wide(text, table)) for table in self._tables]
+
+    def no_flags(self, text: Text) -> list[Tensor]:
+        """Stand-ins of the right type, which cost nothing and are never read."""
+        return [text.data for _ in self._tables]
+
+
+class Reader:
+    """Runs rules on one text. With `shared`, its wide characters are looked up only once."""
+
+    def __init__(self, text: Text, sets: SetTables, shared: bool = False) -> None:
+        self.text, self._sets, self._shared = text, sets, shared
+        self._looked_up: tuple[Tensor, list[Tensor]] | None = None
+
+    def run(self, rule: Callable[[View], T]) -> T:
+        """Traces `rule` twice, so that ASCII text pays nothing for wide characters."""
+        text, sets = self.text, self._sets
+
+        def look_up() -> tuple[Tensor, list[Tensor]]:
+            return self._looked_up or (text.inside_char, sets.flags(text))
+
+        if self._shared and self._looked_up is None:
+            unused = text.starts_row, sets.no_flags(text)
+            self._looked_up = tf.cond(text.is_ascii, lambda: unused, look_up)
+        return tf.cond(
+            text.is_ascii,
+            lambda: rule(AsciiView(text)),
+            lambda: rule(WideView(text, sets, *look_up())),
+        )
+
+
+class Classes(NamedTuple):
+    is_whitespace: Tensor
+    is_word: Tensor
+
+
+class CharClasses(tf.Module):
+    """Rust's `char::is_whitespace`, and `\\w` of its `regex` crate."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._whitespace, self._word = char_sets.named("whitespace"), char_sets.named("word")
+        self._sets = SetTables([self._whitespace, self._word])
+
+    def __call__(self, text: Text) -> Classes:
+        return Reader(text, self._sets).run(
+            lambda view: Classes(view.mask(self._whitespace), view.mask(self._word))
+        )
+
+
+def ascii_mask(data: Tensor, chars: CharSet) -> Tensor:
+    """The bytes that are ASCII members of `chars`."""
+    chars &= ASCII
+    masks = []
+    if chars & _ASCII_LETTERS == _ASCII_LETTERS:
+        masks.append(between(data | 0x20, ord("a"), ord("z")))
+        chars &= ~_ASCII_LETTERS
+    if len(chars.ranges) > _MAX_COMPARED_RANGES:
+        masks.append(take(tf.constant(chars.holds(range(256)).tolist()), tf.cast(data, tf.int32)))
+    else:
+        masks += [
+            tf.equal(data, start) if stop == start + 1 else between(data, start, stop - 1)
+            for start, stop in chars.ranges
+        ]
+    return functools.reduce(operator.or_, masks) if masks else tf.zeros_like(data, tf.bool)
+
+
+def look_up_wide(text: Text, table: Tensor) -> Tensor:
+    """A `dense_table`'s entry for each wide character."""
+    return take(table, tf.minimum(text.wide_chars.code_points, table.shape[0] - 1))
+
+
+def place_wide(text: Text, table: Tensor) -> Tensor:
+    """The same on each wide character's first byte, and 0 elsewhere."""
+    return place(look_up_wide(text, table), text.wide_chars.at, text.size)
+
+
+def _spread(text: Text, flags: Tensor) -> Tensor:
+    _, three, four = text.leads
+    third, fourth = flags * tf.cast(three, tf.uint8), flags * tf.cast(four, tf.uint8)
+    return flags | before(flags | before(third | before(fourth)))
+
+
+def _bit_table(sets: list[CharSet]) -> Tensor:
+    starts = char_sets.stretch_starts(sets)
+    bits = np.packbits([chars.holds(starts) for chars in sets], axis=0, bitorder="little")[0]
+    return tf.constant(char_sets.dense_table(starts, bits))

@@ -1,0 +1,46 @@
+"""What every way of finding a pattern returns.
+
+text      a  ,  ,  b  c        pattern ","
+cuts      1  1  1  1  0
+matched   0  1  1  0  0
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_tokenize.ops.arrays import Tensor, before
+from keras_tokenize.ops.classes import Reader
+from keras_tokenize.tables.char_sets import CharSet
+
+
+class Segments(NamedTuple):
+    """A text cut into matches and the gaps between them.
+
+    Attributes:
+        cuts: The first byte of each match and of each gap, and so of each piece.
+        matched: The bytes of the matches. `None` if the pattern leaves no gaps.
+    """
+
+    cuts: Tensor
+    matched: Tensor | None = None
+
+    def matched_mask(self) -> Tensor:
+        return tf.ones_like(self.cuts) if self.matched is None else self.matched
+
+
+class Finder(tf.Module):
+    """Finds a pattern in each piece of a text, as if the piece were all there is."""
+
+    def sets(self) -> tuple[CharSet, ...]:
+        """The sets that the reader must know."""
+        return ()
+
+    def __call__(self, reader: Reader, starts: Tensor) -> Segments:
+        """`starts` is the mask of each piece's first byte."""
+        raise NotImplementedError
+
+
+def changes(mask: Tensor) -> Tensor:
+    """Where a run of `mask` starts, and the byte after each run."""
+    return tf.not_equal(mask, before(mask))

@@ -1,0 +1,47 @@
+"""GPT-2's pattern as a rule about neighbouring bytes.
+
+text          i  t  '  s  ␣  ␣  4  2  !
+class changes 1  0  1  1  1  0  1  0  1
+last space    0  0  0  0  0  1  0  0  0      starts a match, and a plain one leads the next run
+cuts          1  0  1  0  1  1  0  0  1
+"""
+
+import tensorflow as tf
+
+from keras_tokenize.ops.arrays import Tensor, before
+from keras_tokenize.ops.classes import Reader, View
+from keras_tokenize.ops.patterns.contractions import cut_contractions
+from keras_tokenize.ops.patterns.finder import Finder, Segments, changes
+from keras_tokenize.tables.char_sets import CharSet, named, unicode_property
+
+
+class WordRule(Finder):
+    """A pattern that tells letters, numbers and white space from the rest."""
+
+    def __init__(self, letters: tuple[str, ...] = ("L",)) -> None:
+        super().__init__()
+        self._letters = unicode_property(*letters)
+        self._numbers = unicode_property("N")
+        self._spaces = named("onig_space")
+
+    def sets(self) -> tuple[CharSet, ...]:
+        return self._letters, self._numbers, self._spaces
+
+    def __call__(self, reader: Reader, starts: Tensor) -> Segments:
+        return Segments(reader.run(lambda view: self.cuts(view, starts)))
+
+    def cuts(self, view: View, starts: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+class Gpt2(WordRule):
+    def cuts(self, view: View, starts: Tensor) -> Tensor:
+        letter, number, space = map(view.mask, self.sets())
+        class_changes = changes(letter) | changes(number) | changes(space)
+        cuts = class_changes & before(tf.not_equal(view.text.data, ord(" ")))
+        return cut_contractions(view, starts | cuts | last_spaces(view, space, starts), starts)
+
+
+def last_spaces(view: View, space: Tensor, starts: Tensor) -> Tensor:
+    """The white-space characters that `\\s+(?!\\S)` leaves: those right before something else."""
+    return space & view.from_next(~(space | starts))

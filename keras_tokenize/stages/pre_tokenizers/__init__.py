@@ -1,0 +1,93 @@
+"""Cuts a text into the pieces that the model sees one at a time."""
+
+from collections.abc import Iterator, Sequence
+
+import tensorflow as tf
+
+from keras_tokenize import spec
+from keras_tokenize.errors import Refusal
+from keras_tokenize.ops.classes import Reader, SetTables
+from keras_tokenize.ops.patterns.choice import choose_finder
+from keras_tokenize.ops.patterns.gpt2 import Gpt2
+from keras_tokenize.ops.patterns.simple import ClassRun, Literal
+from keras_tokenize.ops.text import Text
+from keras_tokenize.stages.pre_tokenizers.pieces import Pieces
+from keras_tokenize.stages.pre_tokenizers.rewrites import Metaspace, byte_alphabet
+from keras_tokenize.stages.pre_tokenizers.splits import BertGaps, Split, WordGaps
+from keras_tokenize.tables.char_sets import named
+
+__all__ = ["Pieces", "PreTokenizers"]
+
+
+class PreTokenizers(tf.Module):
+    """A sequence of pre-tokenizers.
+
+    Attributes:
+        byte_level: The last stage is a ByteLevel. Its alphabet is not applied to the text, so
+            the vocabulary must be respelled instead.
+        needs_origin: The text must come with its origin, counted from the start of each text.
+    """
+
+    def __init__(self, specs: Sequence[spec.PreTokenizer]) -> None:
+        super().__init__()
+        self.byte_level = bool(specs) and isinstance(specs[-1], spec.ByteLevel)
+        self.needs_origin = any(
+            isinstance(stage, spec.Metaspace) and stage.prepend_scheme == "first" for stage in specs
+        )
+        self._steps = [
+            step
+            for index, stage in enumerate(specs)
+            for step in _steps(stage, is_last=index == len(specs) - 1)
+        ]
+        sets = [step.finder.sets() for step in self._steps if isinstance(step, Split)]
+        self._sets = SetTables(chars for needed in sets for chars in needed)
+        self._shares_sets = sum(map(bool, sets)) > 1
+
+    def __call__(self, text: Text) -> Pieces:
+        pieces = Pieces(text, text.starts_row)
+        reader = Reader(text, self._sets, self._shares_sets)
+        for step in self._steps:
+            if isinstance(step, Split):
+                pieces = step(pieces, reader)
+            else:
+                pieces = step(pieces)
+                reader = Reader(pieces.text, self._sets, self._shares_sets)
+        return pieces
+
+
+def _steps(stage: spec.PreTokenizer, is_last: bool) -> Iterator[tf.Module]:
+    match stage:
+        case spec.ByteLevel():
+            if stage.add_prefix_space:
+                yield Metaspace(spec.Metaspace(" ", "always", split=False))
+            if stage.use_regex:
+                yield Split(Gpt2(), "Isolated")
+            if not is_last:
+                yield byte_alphabet()
+        case spec.Metaspace():
+            _check_one_char("pre_tokenizer.replacement", stage.replacement)
+            yield Metaspace(stage)
+        case spec.BertPreTokenizer():
+            yield Split(BertGaps(), "Removed")
+        case spec.Whitespace():
+            yield Split(WordGaps(), "Removed")
+        case spec.WhitespaceSplit():
+            yield Split(ClassRun(named("whitespace")), "Removed")
+        case spec.Digits():
+            most = 1 if stage.individual_digits else None
+            yield Split(ClassRun(named("numeric"), most=most), "Isolated")
+        case spec.Punctuation():
+            yield Split(ClassRun(named("punctuation"), most=1), stage.behavior)
+        case spec.CharDelimiterSplit():
+            _check_one_char("pre_tokenizer.delimiter", stage.delimiter)
+            yield Split(Literal(stage.delimiter.encode()), "Removed")
+        case spec.Split():
+            finder = choose_finder(stage.pattern, "pre_tokenizer.pattern")
+            yield Split(finder, stage.behavior, stage.invert)
+        case _:
+            raise Refusal("pre_tokenizer", stage, "it is not a pre-tokenizer. Remove it.")
+
+
+def _check_one_char(field: str, value: str) -> None:
+    if len(value) != 1:
+        raise Refusal(field, value, "it must be exactly one character.")

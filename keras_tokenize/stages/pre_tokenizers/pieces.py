@@ -1,0 +1,102 @@
+"""A text cut into pieces, and the two ways in which a pre-tokenizer rewrites one.
+
+text            a  b  ␣  c              with a space before each piece:
+starts_piece    1  0  1  1              ␣  a  b  ␣  c      the first space is inserted,
+dropped         0  0  1  0              1  0  0  1  0      and the second is taken back
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor, after, before, mask_at, positions, take
+from keras_tokenize.ops.text import Text
+
+SPACE = ord(" ")
+_STARTS, _DROPPED = 0x100, 0x200
+
+
+class Pieces(NamedTuple):
+    """
+    Attributes:
+        text: The same rows as before, maybe rewritten.
+        starts_piece: The first byte of each piece, and so of each row.
+        dropped: The bytes of the pieces that were removed, or `None` if none can be.
+    """
+
+    text: Text
+    starts_piece: Tensor
+    dropped: Tensor | None = None
+
+
+def prefix_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:
+    """Puts a space before the pieces that start at `wanted`, with their first byte's origin."""
+    text, starts, dropped = pieces
+    if dropped is not None:
+        wanted &= ~dropped
+        taken = dropped & tf.equal(text.data, SPACE) & after(wanted & ~text.starts_row)
+        unserved = ~before(taken)
+        if text.origin is not None:
+            text = Text(text.data, text.bounds, tf.where(taken, after(text.origin), text.origin))
+        pieces = Pieces(text, (starts & unserved) | taken, dropped & ~taken)
+        wanted &= unserved
+
+    def flatten(pieces: Pieces) -> tuple[tuple[Tensor, ...], list[Tensor]]:
+        return pieces.text.tensors(), [mask for mask in pieces[1:] if mask is not None]
+
+    tensors, masks = tf.cond(
+        tf.reduce_any(wanted),
+        lambda: flatten(_insert_spaces(pieces, positions(wanted))),
+        lambda: flatten(pieces),
+    )
+    return Pieces(Text(*tensors), *masks)
+
+
+def _insert_spaces(pieces: Pieces, at: Tensor) -> Pieces:
+    """Doubles the byte at each place, and turns the first copy into a space."""
+    text, starts, dropped = pieces
+    sources, splits = arrays.ranges(tf.concat([[0], at], 0), tf.concat([at + 1, [text.size]], 0))
+    second_copy = mask_at(splits[1:-1], tf.size(sources))
+    # One gather moves the bytes and both masks.
+    packed = tf.cast(text.data, tf.int16) + tf.cast(starts, tf.int16) * _STARTS
+    if dropped is not None:
+        packed += tf.cast(dropped, tf.int16) * _DROPPED
+    packed = take(packed, sources)
+    data = tf.where(after(second_copy), tf.constant(SPACE, tf.uint8), tf.cast(packed, tf.uint8))
+    bounds = text.bounds + arrays.count_below(at, text.bounds)
+    return Pieces(
+        Text(data, bounds, None if text.origin is None else take(text.origin, sources)),
+        ((packed & _STARTS) > 0) & ~second_copy,
+        None if dropped is None else packed >= _DROPPED,
+    )
+
+
+class ByteMap(tf.Module):
+    """Rewrites each of the 256 bytes as a string of one or more bytes."""
+
+    def __init__(self, strings: Sequence[bytes]) -> None:
+        super().__init__()
+        self._bytes = tf.constant(list(b"".join(strings)), tf.uint8)
+        self._splits = arrays.splits_of(tf.constant([len(string) for string in strings]))
+
+    def __call__(self, pieces: Pieces) -> Pieces:
+        text, starts, dropped = pieces
+        index = tf.cast(text.data, tf.int32)
+        at, splits = arrays.ranges(take(self._splits, index), take(self._splits, index + 1))
+        sources = arrays.row_ids(splits)
+        origin = None if text.origin is None else take(_char_origin(text), sources)
+        return Pieces(
+            Text(take(self._bytes, at), take(splits, text.bounds), origin),
+            mask_at(take(splits, positions(starts)), tf.size(at)),
+            None if dropped is None else take(dropped, sources),
+        )
+
+
+def _char_origin(text: Text) -> Tensor:
+    """Gives all bytes of a character one origin, as each may start a piece from now on."""
+    origin = text.origin
+    for _ in range(3):
+        origin = tf.where(text.inside_char, before(origin), origin)
+    return origin

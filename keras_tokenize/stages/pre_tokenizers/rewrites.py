@@ -1,0 +1,46 @@
+"""Pre-tokenizer steps that change the text.
+
+text         a  ␣  b          Metaspace with the replacement "_"
+result    _  a  _  b
+starts    1  0  1  0
+origin    0  0  1  2
+"""
+
+import tensorflow as tf
+
+from keras_tokenize import spec
+from keras_tokenize.ops.patterns.simple import Literal
+from keras_tokenize.stages.pre_tokenizers.pieces import SPACE, ByteMap, Pieces, prefix_spaces
+from keras_tokenize.tables.spelling import BYTE_ALPHABET
+
+
+class Metaspace(tf.Module):
+    """With a space as its replacement and no split, this is also ByteLevel's prefix space."""
+
+    def __init__(self, stage: spec.Metaspace) -> None:
+        super().__init__()
+        self._scheme, self._split = stage.prepend_scheme, stage.split
+        replacement = stage.replacement.encode()
+        self._replacement = Literal(replacement)
+        strings = [replacement if byte == SPACE else bytes([byte]) for byte in range(256)]
+        self._respell = None if stage.replacement == " " else ByteMap(strings)
+
+    def __call__(self, pieces: Pieces) -> Pieces:
+        text, starts, _ = pieces
+        if self._scheme != "never":
+            wanted = starts & tf.not_equal(text.data, SPACE)
+            if self._respell is not None:
+                wanted &= ~self._replacement.first_bytes(text, starts)
+            if self._scheme == "first":
+                wanted &= tf.equal(text.origin, 0)
+            pieces = prefix_spaces(pieces, wanted)
+        if self._respell is not None:
+            pieces = self._respell(pieces)
+        if not self._split:
+            return pieces
+        text, starts, dropped = pieces
+        return Pieces(text, starts | self._replacement.first_bytes(text, starts), dropped)
+
+
+def byte_alphabet() -> ByteMap:
+    return ByteMap([char.encode() for char in BYTE_ALPHABET])

@@ -1,0 +1,98 @@
+"""Sets of characters, and the pinned ones that `scripts/make_class_tables.py` writes."""
+
+import functools
+import itertools
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any
+
+import numpy as np
+
+CODE_POINT_COUNT = 0x110000
+# A byte outside well-formed UTF-8 belongs to the sets that this character belongs to.
+REPLACEMENT_CHARACTER = 0xFFFD
+
+
+@dataclass(frozen=True)
+class CharSet:
+    """The ascending code points at which membership flips: `(48, 58)` is the ASCII digits."""
+
+    flips: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, chars: str) -> "CharSet":
+        return cls.from_ranges((ord(char), ord(char) + 1) for char in chars)
+
+    @classmethod
+    def from_ranges(cls, ranges: Iterable[tuple[int, int]]) -> "CharSet":
+        """Each range stops before its second number. Ranges may overlap."""
+        flips: list[int] = []
+        for start, stop in sorted(ranges):
+            if flips and start <= flips[-1]:
+                flips[-1] = max(flips[-1], stop)
+            else:
+                flips += start, stop
+        return cls(tuple(flips))
+
+    @classmethod
+    def union(cls, sets: Iterable["CharSet"]) -> "CharSet":
+        return cls.from_ranges(span for chars in set(sets) for span in chars.ranges)
+
+    @property
+    def ranges(self) -> list[tuple[int, int]]:
+        return list(zip(self.flips[::2], self.flips[1::2], strict=True))
+
+    @property
+    def is_ascii(self) -> bool:
+        return not self.flips or self.flips[-1] <= 0x80
+
+    def holds(self, code_points: Any) -> Any:
+        """Whether one code point, or each of an array, is a member."""
+        return np.searchsorted(self.flips, code_points, side="right") % 2 == 1
+
+    def __or__(self, other: "CharSet") -> "CharSet":
+        return CharSet.union((self, other))
+
+    def __and__(self, other: "CharSet") -> "CharSet":
+        return ~(~self | ~other)
+
+    def __invert__(self) -> "CharSet":
+        return CharSet(tuple(sorted(set(self.flips) ^ {0, CODE_POINT_COUNT})))
+
+
+ASCII = CharSet((0, 0x80))
+ANY = ~CharSet()
+
+
+@functools.cache
+def _pinned() -> dict[str, Any]:
+    path = resources.files("keras_tokenize") / "data" / "char_classes.json"
+    return json.loads(path.read_bytes())
+
+
+def named(name: str) -> CharSet:
+    """A class of the reference, such as Rust's `whitespace` or Oniguruma's `onig_space`."""
+    return CharSet(tuple(itertools.accumulate(_pinned()["classes"][name])))
+
+
+def unicode_property(*names: str) -> CharSet:
+    """The union of general categories and scripts, as in Oniguruma. `KeyError` if unknown."""
+    properties = _pinned()["properties"]
+    found = []
+    for name in map(str.lower, names):
+        categories = [key for key in properties if len(key) == 2 and key[0] == name != "y"]
+        found += [properties[key] for key in categories or [name]]
+    return CharSet.union(CharSet(tuple(itertools.accumulate(steps))) for steps in found)
+
+
+def dense_table(starts: Any, values: Any) -> Any:
+    """Spreads `values[i]` over `starts[i]:starts[i + 1]`. The last entry stands for the rest."""
+    return np.repeat(values, np.diff(starts, append=starts[-1] + 1))
+
+
+def stretch_starts(sets: Iterable[CharSet]) -> Any:
+    """The first code point of each stretch in which none of `sets` flips."""
+    flips = {0}.union(*(chars.flips for chars in sets)) - {CODE_POINT_COUNT}
+    return np.array(sorted(flips))
