@@ -82,9 +82,7 @@ class WideView(AsciiView):
         return mask & self._starts_char
 
     def whole_chars(self, mask: Tensor) -> Tensor:
-        for _ in range(3):
-            mask |= before(mask) & self._inside
-        return mask
+        return whole_chars(mask, self._inside)
 
     def from_next(self, mask: Tensor) -> Tensor:
         moved = after(self.first_bytes(mask))
@@ -114,7 +112,7 @@ class SetTables(tf.Module):
 
     def flags(self, text: Text) -> list[Tensor]:
         """Per table, the bits of each wide character on all of its bytes."""
-        return [_spread(text, place_wide(text, table)) for table in self._tables]
+        return [_wide_flags(text, table) for table in self._tables]
 
     def no_flags(self, text: Text) -> list[Tensor]:
         """Stand-ins of the right type, which cost nothing and are never read."""
@@ -181,17 +179,16 @@ def ascii_mask(data: Tensor, chars: CharSet) -> Tensor:
     return functools.reduce(operator.or_, masks) if masks else tf.zeros_like(data, tf.bool)
 
 
-def look_up_wide(text: Text, table: Tensor) -> Tensor:
-    """A `dense_table`'s entry for each wide character."""
-    return take(table, tf.minimum(text.wide_chars.code_points, table.shape[0] - 1))
+def whole_chars(first_bytes: Tensor, inside_char: Tensor) -> Tensor:
+    mask = first_bytes
+    for _ in range(3):
+        mask |= before(mask) & inside_char
+    return mask
 
 
-def place_wide(text: Text, table: Tensor) -> Tensor:
-    """The same on each wide character's first byte, and 0 elsewhere."""
-    return place(look_up_wide(text, table), text.wide_chars.at, text.size)
-
-
-def _spread(text: Text, flags: Tensor) -> Tensor:
+def _wide_flags(text: Text, table: Tensor) -> Tensor:
+    at, code_points, _ = text.wide_chars
+    flags = place(take(table, tf.minimum(code_points, table.shape[0] - 1)), at, text.size)
     _, three, four = text.leads
     third, fourth = flags * tf.cast(three, tf.uint8), flags * tf.cast(four, tf.uint8)
     return flags | before(flags | before(third | before(fourth)))

@@ -72,11 +72,13 @@ def _pinned() -> dict[str, Any]:
     return json.loads(path.read_bytes())
 
 
+@functools.cache
 def named(name: str) -> CharSet:
     """A class of the reference, such as Rust's `whitespace` or Oniguruma's `onig_space`."""
     return CharSet(tuple(itertools.accumulate(_pinned()["classes"][name])))
 
 
+@functools.lru_cache(maxsize=256)
 def unicode_property(*names: str) -> CharSet:
     """The union of general categories and scripts, as in Oniguruma. `KeyError` if unknown."""
     properties = _pinned()["properties"]

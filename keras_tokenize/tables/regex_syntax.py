@@ -65,8 +65,6 @@ _LIGATURES = ("ss", "st", "ff", "fi", "fl")
 
 
 def parse(pattern: str) -> Node:
-    if len(pattern) > MAX_PATTERN_CHARS:
-        raise Unsupported(f"more than {MAX_PATTERN_CHARS} characters")
     parser = _Parser(pattern)
     node = parser.choice(_Options())
     if parser.eat(r"\)"):

@@ -1,32 +1,43 @@
 """Picks the fastest exact way to find a pattern."""
 
 from keras_tokenize.errors import Refusal
+from keras_tokenize.ops.patterns.automaton import Automaton
 from keras_tokenize.ops.patterns.finder import Finder
-from keras_tokenize.ops.patterns.simple import MAX_LITERAL_BYTES, ClassRun, Literal
+from keras_tokenize.ops.patterns.known import known_finder
+from keras_tokenize.ops.patterns.simple import MAX_LEAST, MAX_LITERAL_BYTES, ClassRun, Literal
 from keras_tokenize.spec import Pattern
 from keras_tokenize.tables import regex_syntax as syntax
 from keras_tokenize.tables.char_sets import CharSet
+from keras_tokenize.tables.regex_nodes import can_be_empty
 
-_MAX_LEAST = 8
 
-
-def choose_finder(pattern: Pattern, field: str) -> Finder:
+def choose_finder(pattern: Pattern, field: str, empty_only_cuts: bool = False) -> Finder:
+    """With `empty_only_cuts`, the caller needs no more of an empty match than a cut."""
     try:
-        return _choose(pattern)
+        return _choose(pattern, empty_only_cuts)
     except syntax.Unsupported as construct:
         reason = f"it has {construct}, which cannot be run exactly. Write the pattern without that."
         raise Refusal(field, pattern.text, reason) from None
 
 
-def _choose(pattern: Pattern) -> Finder:
-    if not pattern.is_regex:
-        if 0 < len(pattern.text.encode()) <= MAX_LITERAL_BYTES:
-            return Literal(pattern.text.encode())
-        raise syntax.Unsupported("this length")
-    node = syntax.parse(pattern.text)
-    if isinstance(node, CharSet):
-        return ClassRun(node, most=1)
-    if isinstance(node, syntax.Repeat) and isinstance(node.body, CharSet) and not node.lazy:
-        if node.least == 1 or (node.most is None and 1 < node.least <= _MAX_LEAST):
-            return ClassRun(node.body, node.least, node.most)
-    raise syntax.Unsupported("more than one class")
+def _choose(pattern: Pattern, empty_only_cuts: bool) -> Finder:
+    text = pattern.text
+    if len(text) > syntax.MAX_PATTERN_CHARS:
+        raise syntax.Unsupported(f"more than {syntax.MAX_PATTERN_CHARS} characters")
+    if any("\ud800" <= char <= "\udfff" for char in text):
+        raise syntax.Unsupported("half of a surrogate pair")
+    if not pattern.is_regex and 0 < len(text.encode()) <= MAX_LITERAL_BYTES:
+        return Literal(text.encode())
+    if pattern.is_regex and (known := known_finder(text)):
+        return known
+    node = syntax.parse(text) if pattern.is_regex else syntax.Sequence(tuple(map(CharSet.of, text)))
+    if can_be_empty(node) and not empty_only_cuts:
+        raise syntax.Unsupported("a way to match the empty string")
+    match node:
+        case CharSet():
+            return ClassRun(node, most=1)
+        case syntax.Repeat(CharSet() as chars, 1, most, lazy=False):
+            return ClassRun(chars, most=most)
+        case syntax.Repeat(CharSet() as chars, least, None, lazy=False) if 1 < least <= MAX_LEAST:
+            return ClassRun(chars, least)
+    return Automaton(node)

@@ -44,3 +44,7 @@ class Finder(tf.Module):
 def changes(mask: Tensor) -> Tensor:
     """Where a run of `mask` starts, and the byte after each run."""
     return tf.not_equal(mask, before(mask))
+
+
+def run_starts(mask: Tensor) -> Tensor:
+    return mask & ~before(mask)

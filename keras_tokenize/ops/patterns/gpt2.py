@@ -15,17 +15,20 @@ from keras_tokenize.ops.patterns.finder import Finder, Segments, changes
 from keras_tokenize.tables.char_sets import CharSet, named, unicode_property
 
 
+def word_sets(letters: str = "L") -> tuple[CharSet, ...]:
+    """Letters, numbers and white space. Each character of `letters` is a general category."""
+    return unicode_property(*letters), unicode_property("N"), named("onig_space")
+
+
 class WordRule(Finder):
     """A pattern that tells letters, numbers and white space from the rest."""
 
-    def __init__(self, letters: tuple[str, ...] = ("L",)) -> None:
+    def __init__(self, letters: str = "L") -> None:
         super().__init__()
-        self._letters = unicode_property(*letters)
-        self._numbers = unicode_property("N")
-        self._spaces = named("onig_space")
+        self._letters = letters
 
     def sets(self) -> tuple[CharSet, ...]:
-        return self._letters, self._numbers, self._spaces
+        return word_sets(self._letters)
 
     def __call__(self, reader: Reader, starts: Tensor) -> Segments:
         return Segments(reader.run(lambda view: self.cuts(view, starts)))

@@ -19,6 +19,7 @@ from keras_tokenize.ops.text import Text
 from keras_tokenize.tables.char_sets import CharSet
 
 MAX_LITERAL_BYTES = 64
+MAX_LEAST = 8
 
 
 class Literal(Finder):

@@ -82,7 +82,8 @@ def _steps(stage: spec.PreTokenizer, is_last: bool) -> Iterator[tf.Module]:
             _check_one_char("pre_tokenizer.delimiter", stage.delimiter)
             yield Split(Literal(stage.delimiter.encode()), "Removed")
         case spec.Split():
-            finder = choose_finder(stage.pattern, "pre_tokenizer.pattern")
+            empty_only_cuts = stage.behavior in ("Isolated", "Removed")
+            finder = choose_finder(stage.pattern, "pre_tokenizer.pattern", empty_only_cuts)
             yield Split(finder, stage.behavior, stage.invert)
         case _:
             raise Refusal("pre_tokenizer", stage, "it is not a pre-tokenizer. Remove it.")

@@ -1,0 +1,40 @@
+"""CLIP's pattern, as masks.
+
+text      i  t  '  s  ␣  4  2  !  !
+cuts      1  0  1  0  1  1  1  1  0
+matched   1  1  1  1  0  1  1  1  1
+"""
+
+import tensorflow as tf
+
+from keras_tokenize.ops.arrays import Tensor, after
+from keras_tokenize.ops.classes import Reader, View
+from keras_tokenize.ops.patterns.contractions import cut_contractions
+from keras_tokenize.ops.patterns.finder import Finder, Segments, changes
+from keras_tokenize.ops.patterns.gpt2 import word_sets
+from keras_tokenize.tables.char_sets import CharSet
+
+
+class Clip(Finder):
+    """`general` is for spellings that match `<|endoftext|>` too. It runs if a text has `<|`."""
+
+    def __init__(self, general: Finder | None = None) -> None:
+        super().__init__()
+        self._general = general
+
+    def sets(self) -> tuple[CharSet, ...]:
+        return word_sets()
+
+    def __call__(self, reader: Reader, starts: Tensor) -> Segments:
+        def rule(view: View) -> Segments:
+            letter, number, space = map(view.mask, self.sets())
+            cuts = changes(letter) | changes(number) | changes(space) | view.first_bytes(number)
+            return Segments(cut_contractions(view, starts | cuts, starts), ~space)
+
+        segments, general, data = reader.run(rule), self._general, reader.text.data
+        if general is None:
+            return segments
+        may_be_special = tf.equal(data, ord("<")) & after(tf.equal(data, ord("|")))
+        return tf.cond(
+            tf.reduce_any(may_be_special), lambda: general(reader, starts), lambda: segments
+        )
