@@ -45,8 +45,8 @@ def combining_classes() -> np.ndarray:
 def decompositions(compatible: bool) -> CharRules:
     """Each character's full decomposition."""
     rules = _rules("canonical")
-    for syllable, (first, second) in _hangul_pairs().items():
-        rules[syllable] = rules.get(ord(first), first) + second
+    for syllable, pair in _hangul_pairs().items():
+        rules[syllable] = pair.translate(rules)
     return rules | _rules("compatible") if compatible else rules
 
 

@@ -40,7 +40,7 @@ class Composition(tf.Module):
         self._splits = tf.constant(np.cumsum([0, *map(len, results)], dtype=np.int32))
         self._parts = tf.constant(np.frombuffer("".join(results).encode("utf-32-le"), "<i4"))
 
-        pairs = [ord(first) * CODE_POINT_COUNT + ord(last) for first, last in composites.values()]
+        pairs = [ord(pair[0]) * CODE_POINT_COUNT + ord(pair[1]) for pair in composites.values()]
         self._composites = static_table(np.array(pairs), np.array(list(composites), np.int32), 0)
 
     def __call__(self, text: Text) -> Text:
@@ -107,7 +107,7 @@ class Composition(tf.Module):
 def _kinds(classes: np.ndarray, decompositions: CharRules, composites: CharRules) -> np.ndarray:
     canonical = normalizer_data.decompositions(compatible=False)
     kinds = np.where(classes > 0, _STABLE_MARK, 0)
-    kinds[[ord(second) for _, second in composites.values()]] = _UNSTABLE
+    kinds[[ord(pair[1]) for pair in composites.values()]] = _UNSTABLE
     lost = [
         p for p, parts in decompositions.items() if p not in composites or parts != canonical[p]
     ]
