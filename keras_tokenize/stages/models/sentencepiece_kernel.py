@@ -35,10 +35,10 @@ class SentencePieceKernel(BPE):
         for token, index in model.vocab.items():
             code_points[index], lengths[index] = ord(token[:1] or " "), len(token)
         self._units = FirstSymbols(alphabet, code_points)
-        self._rounds = _Kernel(proto, lengths)
+        self._rounds = KernelRounds(proto, lengths)
 
 
-class _Kernel(tf.Module):
+class KernelRounds(tf.Module):
     def __init__(self, proto: bytes, lengths: np.ndarray) -> None:
         super().__init__()
         # The native engine must load and export without TF Text.

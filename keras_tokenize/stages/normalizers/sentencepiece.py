@@ -7,19 +7,15 @@ collapsed      fi _     �  _
 result      _  fi _     �           without closing spaces, and with the dummy prefix
 """
 
-from collections.abc import Collection
-
-import numpy as np
 import tensorflow as tf
 
 from keras_tokenize import spec
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, count_below, positions, take
 from keras_tokenize.ops.edits import Edits, rewrite_if, splice
-from keras_tokenize.ops.text import Text, between, join_bytes
-from keras_tokenize.ops.trie import Trie
-from keras_tokenize.stages.normalizers.utf8 import ill_formed
-from keras_tokenize.tables.sentencepiece_rules import SECOND_IN_KEY, WHOLE_KEY, Rules, build_rules
+from keras_tokenize.ops.text import Text, join_bytes
+from keras_tokenize.stages.normalizers.sentencepiece_matches import RuleMatcher
+from keras_tokenize.tables.sentencepiece_rules import build_rules
 
 _SPACE = ord(" ")
 
@@ -31,17 +27,13 @@ class SentencePieceNormalizer(tf.Module):
         super().__init__()
         self._spec = normalizer
         rules = build_rules(normalizer)
-        self._rules = _RuleMatcher(rules)
-        self._blanks = _byte_ranges(rules.blanks)
+        self._rules = RuleMatcher(rules)
         self._writes_runs = any(b"  " in string for string in set(rules.replacements.values()))
 
     def __call__(self, text: Text) -> Text:
         options, source = self._spec, text
         edits = self._rules(text)
-        if self._blanks:
-            data = tf.where(_within(text.data, self._blanks), tf.cast(_SPACE, tf.uint8), text.data)
-            text = Text(data, text.bounds, text.origin)
-        text = _rewrite(text, edits)
+        text = _rewrite(self._rules.with_blanks(text), edits)
 
         has_dummy = arrays.lengths_of(source.bounds) > 0
         if options.remove_extra_whitespaces:
@@ -61,75 +53,6 @@ class SentencePieceNormalizer(tf.Module):
                 has_dummy = ends > text.bounds[:-1]
         has_dummy &= options.add_dummy_prefix
         return _finish_rows(text, ends, has_dummy, options.treat_whitespace_as_suffix, source)
-
-
-class _RuleMatcher(tf.Module):
-    """Finds the rules that apply, and the ill-formed bytes. No key holds such a byte."""
-
-    def __init__(self, rules: Rules) -> None:
-        super().__init__()
-        strings = dict.fromkeys(rules.replacements.values())
-        number_of = {string: number for number, string in enumerate(strings, 1)}
-        self._strings = tf.constant(["\ufffd".encode(), *strings], tf.string)
-        self._trie = None
-        if rules.replacements:
-            self._trie = Trie({key: number_of[new] for key, new in rules.replacements.items()})
-        self._whole_ascii = _byte_ranges(rules.whole_ascii)
-        self._second_ascii = _byte_ranges(rules.second_ascii)
-        self._before_second_ascii = _byte_ranges(rules.before_second_ascii)
-        self._wide_flags = tf.constant(rules.wide_flags)
-
-    def __call__(self, text: Text) -> Edits:
-        def for_ascii() -> Tensor:
-            return self._may_start_key(text, is_wide=False), tf.zeros_like(text.data, tf.bool)
-
-        def for_wide() -> Tensor:
-            return self._may_start_key(text, is_wide=True), ill_formed(text)
-
-        may_start_key, invalid = tf.cond(text.is_ascii, for_ascii, for_wide)
-        starts = positions(may_start_key | invalid)
-        ends, numbers = starts + 1, tf.zeros_like(starts)
-        if self._trie is not None:
-            starts, ends, numbers = tf.cond(
-                tf.size(starts) > 0,
-                lambda: self._match(self._trie, text, starts, take(invalid, starts)),
-                lambda: (starts, starts, starts),
-            )
-        return Edits(starts, ends, take(self._strings, numbers))
-
-    def _may_start_key(self, text: Text, is_wide: bool) -> Tensor:
-        """Characters that are a key, or that stand before the second character of one."""
-        data = text.data
-        whole = _within(data, self._whole_ascii)
-        if self._trie is None:
-            return whole
-        second = _within(data, self._second_ascii)
-        second &= before(_within(data, self._before_second_ascii))
-        if not is_wide:
-            return whole | after(second)
-        chars = text.wide_chars
-        last = tf.size(self._wide_flags) - 1
-        flags = take(self._wide_flags, tf.minimum(chars.code_points, last))
-        flags = arrays.place(flags, chars.at, text.size)
-        first = after(second | ((flags & SECOND_IN_KEY) > 0))
-        for _ in range(3):
-            first |= after(first & text.inside_char)
-        return whole | ((flags & WHOLE_KEY) > 0) | (first & ~text.inside_char)
-
-    @staticmethod
-    def _match(trie: Trie, text: Text, starts: Tensor, invalid: Tensor) -> tuple[Tensor, ...]:
-        row_ends = take(text.bounds, count_below(text.bounds, starts, inclusive=True))
-        ends, numbers = trie.longest(text.data, starts, row_ends)
-        found = positions((numbers >= 0) | invalid)
-        ends, numbers = tf.maximum(ends, starts + 1), tf.maximum(numbers, 0)
-        starts, ends, numbers = (take(column, found) for column in (starts, ends, numbers))
-
-        def leftmost() -> tuple[Tensor, ...]:
-            kept = positions(arrays.follow(count_below(starts, ends), tf.constant([0])))
-            return take(starts, kept), take(ends, kept), take(numbers, kept)
-
-        overlap = tf.reduce_any(ends[:-1] > starts[1:])
-        return tf.cond(overlap, leftmost, lambda: (starts, ends, numbers))
 
 
 def _rewrite(text: Text, edits: Edits) -> Text:
@@ -213,17 +136,3 @@ def _finish_rows(text: Text, ends: Tensor, has_dummy: Tensor, suffix: bool, sour
     )
     came_from, _ = arrays.ranges(in_order(dummies, starts), in_order(dummies + added, ends))
     return Text(data, bounds, take(tf.concat([text.origin, source.origin], 0), came_from))
-
-
-def _byte_ranges(values: Collection[int]) -> tuple[tuple[int, int], ...]:
-    """The first and last of each stretch of consecutive values."""
-    ordered = np.array(sorted(values), int)
-    stretches = np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1)
-    return tuple((int(stretch[0]), int(stretch[-1])) for stretch in stretches if len(stretch))
-
-
-def _within(data: Tensor, ranges: tuple[tuple[int, int], ...]) -> Tensor:
-    mask = tf.zeros_like(data, tf.bool)
-    for low, high in ranges:
-        mask |= between(data, low, high)
-    return mask

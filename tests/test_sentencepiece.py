@@ -1,0 +1,158 @@
+"""A bare `.model` against `sentencepiece`, from text to ids and back."""
+
+import functools
+import random
+
+import pytest
+import sentencepiece
+import tensorflow as tf
+from hypothesis import given
+from hypothesis import strategies as st
+from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
+
+from keras_tokenize.formats.sentencepiece_model import BYTE_PIECES, sentencepiece_spec
+from keras_tokenize.layers.tokenizer import Tokenizer
+from tests.families import FAMILIES, mistral_model
+from tests.material import BYTE_STRINGS, CODE_POINTS, TEXTS
+from tests.sentencepiece_models import (
+    LINES,
+    ODD_TEXTS,
+    TRAINED,
+    Piece,
+    charsmap,
+    mixtures,
+    trained,
+    written,
+)
+
+PUBLISHED = {
+    "Mistral": None,
+    "T5": "spiece.model",
+    "ALBERT": "spiece.model",
+    "XLM-RoBERTa": "sentencepiece.bpe.model",
+}
+
+
+class Comparison:
+    def __init__(self, proto, **template):
+        self.layer = Tokenizer(sentencepiece_spec(proto, source="tested.model", **template))
+        self.reference = sentencepiece.SentencePieceProcessor(model_proto=proto, **template)
+        self.is_unigram = (
+            ModelProto.FromString(proto).trainer_spec.model_type == TrainerSpec.UNIGRAM
+        )
+
+    def differences(self, texts):
+        """Unigram pieces may come in another order, since their sum of scores is then the same."""
+        ids = self.layer(tf.constant(texts, tf.string))
+        found = [row.tolist() for row in ids.numpy()]
+        expected = self.reference.encode(list(texts), num_threads=1)
+        key = sorted if self.is_unigram else list
+        return [
+            row for row in zip(texts, found, expected, strict=True) if key(row[1]) != key(row[2])
+        ]
+
+    def assert_decodes_alike(self, texts):
+        rows = self.reference.encode(list(texts), num_threads=1)
+        rows += [[index] for index in range(min(len(self.reference), 1000))]
+        found = self.layer.detokenize(tf.ragged.constant(rows)).numpy().tolist()
+        assert found == [self.reference.decode(row).encode() for row in rows]
+
+
+@functools.cache
+def comparison(name):
+    if name in TRAINED:
+        return Comparison(trained(name))
+    path = f"{FAMILIES[name]().source}/{PUBLISHED[name]}" if PUBLISHED[name] else mistral_model()
+    with open(path, "rb") as file:
+        return Comparison(file.read())
+
+
+@pytest.mark.parametrize("name", [*PUBLISHED, *TRAINED])
+def test_hard_odd_and_invalid_texts(name):
+    texts = [*ODD_TEXTS, *(line.encode() for line in LINES)]
+    texts += [f"a{char} {char}".encode() for char in CODE_POINTS[:0x500] + CODE_POINTS[::997]]
+    assert comparison(name).differences(texts) == []
+    comparison(name).assert_decodes_alike(texts[:400])
+
+
+@pytest.mark.parametrize("name", [*PUBLISHED, "unigram-symbols", "bpe-symbols"])
+@given(texts=st.lists(TEXTS.map(str.encode) | BYTE_STRINGS, min_size=1, max_size=4))
+def test_generated_texts(name, texts):
+    assert comparison(name).differences(texts) == []
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_every_code_point(name):
+    groups = (CODE_POINTS[start : start + 4] for start in range(0, len(CODE_POINTS), 4))
+    texts = ["".join(f"a{char}b {char} " for char in group) for group in groups]
+    assert comparison(name).differences(texts) == []
+
+
+def test_bos_and_eos():
+    both = Comparison(trained("bpe"), add_bos=True, add_eos=True)
+    assert both.differences(["", "wrap the text", "</s>"]) == []
+
+
+def test_offsets_are_the_reference_s():
+    texts = ["Hello  world, cafe\u0301 Ｆｕｌｌ!", "  a\tb\nc  "]
+    tested = comparison("XLM-RoBERTa")
+    _, starts, ends = tested.layer.tokenize_with_offsets(texts, unit="char")
+    expected = [tested.reference.encode(text, out_type="offset_mapping") for text in texts]
+    for *found, reference in zip(starts.to_list(), ends.to_list(), expected, strict=True):
+        spans = list(zip(*found, strict=True))
+        assert spans == [tuple(span) for span in reference["offsets"]]
+
+
+def test_a_nul_piece_is_ignored_beside_byte_pieces():
+    pieces = [("▁", -1), ("\0", -1), *((piece, 0, Piece.BYTE) for piece in BYTE_PIECES)]
+    proto = written(pieces, "BPE", {"byte_fallback": True})
+    assert Comparison(proto).differences(["\0 a"]) == []
+
+
+def test_tied_and_signed_scores_merge_in_the_reference_s_order():
+    scores = {"ab": -0.0, "ba": 0.0, "aa": -1, "aaa": -1, "aaaa": -1, "bb": -1, "abb": 2, "▁a": -1}
+    proto = written([("▁", -9), ("a", -9), ("b", -9), *scores.items()], "BPE")
+    assert Comparison(proto).differences(mixtures("aaabb c", 1000, longest=12)) == []
+
+
+@pytest.mark.xfail(strict=True, reason="sentencepiece rounds a text's running score to float32")
+def test_near_ties_late_in_a_long_text():
+    pieces = [("▁", -10), ("a", -1), ("b", -1), ("ab", -2.0001), ("c", -10)]
+    assert Comparison(written(pieces)).differences(["c " * 500 + "ab"]) == []
+
+
+def mutant(rng):
+    """Scores are multiples of 1/64, so that rounding never decides between two paths."""
+    names = ["▁", *"abc", "ab", "bc", "▁a", "abc", "▁ab", "c▁", "▁▁", " ", "a b", "<u>", "ca"]
+    pieces = [[name, -rng.randrange(64, 640) / 64, Piece.NORMAL] for name in names]
+    for piece in rng.sample(pieces, rng.randint(0, 2)):
+        piece[2] = rng.choice([Piece.USER_DEFINED, Piece.USER_DEFINED, Piece.CONTROL, Piece.UNUSED])
+    byte_fallback, suffix, dummy, remove, escape = (rng.random() < 0.6 for _ in range(5))
+    proto = written(
+        pieces + [(piece, 0, Piece.BYTE) for piece in BYTE_PIECES] * byte_fallback,
+        rng.choice(["UNIGRAM", "BPE", "BPE", "CHAR"]),
+        {"byte_fallback": byte_fallback, "treat_whitespace_as_suffix": suffix},
+        precompiled_charsmap=charsmap({"x": "a", "ax": " ", "é": ""}),
+        add_dummy_prefix=dummy,
+        remove_extra_whitespaces=remove,
+        escape_whitespaces=escape,
+    )
+    damaged = bytearray(proto)
+    if rng.random() < 0.5:
+        damaged[rng.choice([rng.randrange(200), -rng.randrange(1, 1100)])] ^= 1 << rng.randrange(8)
+    return bytes(damaged)
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(3), *(pytest.param(s, marks=pytest.mark.exhaustive) for s in range(3, 90))]
+)
+def test_a_mutant_is_exact_or_refused(seed):
+    try:
+        tested = Comparison(mutant(random.Random(seed)))
+    except ValueError as error:
+        assert str(error).startswith("tested.model: ")
+        return
+    texts = mixtures([*"aabbc  ▁xé中", "<u>", "<unk>", b"\xff"], 500)
+    assert tested.differences(texts) == []
+    tested.assert_decodes_alike(texts[:100])
