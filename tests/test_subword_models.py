@@ -99,6 +99,14 @@ def test_word_piece(vocabulary, prefix, max_chars):
     assert_agree(model, reference, spelling, list(filter(None, words)))
 
 
+def test_word_piece_long_chains():
+    vocab = {token: i for i, token in enumerate(["?", "a", "é", "##a", "##é", "##aé", "##ééa"])}
+    reference = models.WordPiece(vocab, unk_token="?", max_input_chars_per_word=1000)
+    model = WordPiece(spec.WordPiece(vocab, "?", "##", 1000), PLAIN)
+    words = random_words("aé", [*range(80, 120), 1000, 1001]) + ["a" * 500 + "x", "a" * 64]
+    assert_agree(model, reference, PLAIN, words, encoder(model, traced=True))
+
+
 @given(vocabularies())
 def test_word_level(vocabulary):
     spelling, pieces = vocabulary

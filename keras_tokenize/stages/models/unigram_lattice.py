@@ -18,6 +18,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
+from keras_tokenize.ops.chains import concat_list
 from keras_tokenize.ops.trie import SymbolTrie
 
 
@@ -167,13 +168,7 @@ class Lattice(tf.Module):
         nobody = _Walkers(all_lanes[:0], all_lanes[:0], unreached[:0])
         state = (0, tf.constant([0]), unreached, nobody, records)
         records = arrays.loop(lambda step, *_: step < steps, advance, state)[-1]
-        joined, _ = tf.raw_ops.TensorListConcatV2(
-            input_handle=records,
-            element_shape=shape,
-            leading_dims=tf.zeros([0], tf.int64),
-            element_dtype=record_type,
-        )
-        return joined, singles
+        return concat_list(records, record_type, shape), singles
 
 
 def _rows(values: Tensor, first: Tensor, count: Tensor) -> Tensor:

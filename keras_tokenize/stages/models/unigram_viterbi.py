@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
+from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.arrays import Tensor, positions, take
 from keras_tokenize.ops.lookup import static_table
 from keras_tokenize.stages.models.unigram_lattice import Lattice, schedule_lanes
@@ -74,10 +74,14 @@ class Viterbi(tf.Module):
             lambda: units.bounds,
         )
         last_pieces = self._last_pieces(units, bounds)
-        firsts = tf.range(1, count + 1) - take(self._lattice.lengths, last_pieces)
-        previous = tf.where(take(arrays.mask_at(bounds, count), firsts), count, firsts - 1)
-        lasts = positions(arrays.follow(previous, bounds[1:] - 1))
-        return take(firsts, lasts), take(last_pieces, lasts)
+        starts_segment = arrays.mask_at(bounds, count)
+
+        def previous(lasts: Tensor) -> Tensor:
+            ends_before = lasts - take(self._lattice.lengths, take(last_pieces, lasts))
+            return tf.where(take(starts_segment, ends_before + 1), count, ends_before)
+
+        lasts = chains.visit(previous, bounds[1:] - 1, count)
+        return tf.concat([[0], lasts[:-1] + 1], 0), take(last_pieces, lasts)
 
     def _segment_bounds(self, units: Units) -> Tensor:
         starts, ends = units.bounds[:-1], units.bounds[1:]

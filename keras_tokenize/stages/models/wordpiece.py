@@ -10,8 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from keras_tokenize import limits, spec
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, positions, take
+from keras_tokenize.ops import arrays, chains
+from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.ops.trie import NO_SYMBOL, SymbolTrie
@@ -66,7 +66,10 @@ class WordPiece(Model):
         symbols = tf.concat([units.symbols, [NO_SYMBOL - _STARTS_WORD]], 0)
         symbols += tf.cast(units.starts_word, tf.int64) * _STARTS_WORD
         entries = 1 + self._trie.longest_keys(count, lambda at, depth: take(symbols, at + depth))
-        ends = tf.range(count) + take(self._lengths, entries)
-        is_last = take(units.starts_word, ends) | tf.equal(entries, 0)
-        firsts = positions(arrays.follow(tf.where(is_last, count, ends), units.bounds[:-1]))
+
+        def following(firsts: Tensor) -> Tensor:
+            ends = firsts + take(self._lengths, take(entries, firsts))
+            return tf.where(take(units.starts_word, ends) | tf.equal(ends, firsts), count, ends)
+
+        firsts = chains.visit(following, units.bounds[:-1], count)
         return firsts, take(self._ids, take(entries, firsts))

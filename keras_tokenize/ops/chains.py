@@ -1,0 +1,45 @@
+"""Following many chains, most of them short, without a look at the nodes that they skip."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from keras_tokenize.ops import arrays
+from keras_tokenize.ops.arrays import Tensor
+
+_SINGLE_STEPS = 64
+
+
+def visit(successors: Callable[[Tensor], Tensor], starts: Tensor, count: Tensor) -> Tensor:
+    """The nodes reached from `starts`, in order. A chain ends where its successor is `count`."""
+
+    def unfinished(step: Tensor, nodes: Tensor, visited: Tensor) -> Tensor:
+        return (step < _SINGLE_STEPS) & (tf.size(nodes) > 0)
+
+    def advance(step: Tensor, nodes: Tensor, visited: Tensor) -> tuple[Tensor, ...]:
+        visited = tf.raw_ops.TensorListPushBack(input_handle=visited, tensor=nodes)
+        targets = successors(nodes)
+        return step + 1, tf.gather_nd(targets, tf.where(targets < count)), visited
+
+    visited = tf.raw_ops.EmptyTensorList(
+        element_shape=[-1], max_num_elements=-1, element_dtype=tf.int32
+    )
+    _, left, visited = arrays.loop(unfinished, advance, (0, starts, visited))
+    reached = arrays.mask_at(concat_list(visited, tf.int32, [-1]), count)
+    return arrays.positions(
+        tf.cond(
+            tf.size(left) > 0,
+            lambda: reached | arrays.follow(successors(tf.range(count)), left),
+            lambda: reached,
+        )
+    )
+
+
+def concat_list(items: Tensor, dtype: tf.DType, shape: list[int]) -> Tensor:
+    """A tensor list, joined. Concatenating in a loop would copy the early items at every round."""
+    return tf.raw_ops.TensorListConcatV2(
+        input_handle=items,
+        element_shape=shape,
+        leading_dims=tf.zeros([0], tf.int64),
+        element_dtype=dtype,
+    )[0]
