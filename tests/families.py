@@ -204,7 +204,7 @@ _BY_CLASS = {
         "XLNetTokenizer",
         partial(_hub_files, _HUB["ALBERT"], _OLDER_FILES),
         "ALBERT's vocabulary",
-        {"unk_id": 1},
+        {},
     ),
     "CamemBERT": (
         "CamembertTokenizer",
