@@ -12,6 +12,7 @@ import tensorflow as tf
 from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.ops.checks import requiring
 
 Side = Literal["left", "right"]
 
@@ -30,8 +31,7 @@ class Padding:
         rows = tf.size(lengths)
         self._width = tf.maximum(tf.reduce_max(lengths), 0) if length is None else length
         fits = rows <= limits.MAX_POSITION // tf.maximum(self._width, 1)
-        message = ["The padded batch is too large:", rows, "rows of", self._width, "tokens."]
-        with tf.control_dependencies([tf.raw_ops.Assert(condition=fits, data=message)]):
+        with requiring(fits, "A batch of ", rows, " rows is too large at this padded length."):
             self._rows = tf.identity(rows)
         starts = tf.range(self._rows) * self._width
         if side == "left":

@@ -15,6 +15,7 @@ import tensorflow as tf
 from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, positions, take
+from keras_tokenize.ops.checks import requiring
 from keras_tokenize.ops.dense import Side
 from keras_tokenize.stages.templates import Window
 
@@ -109,8 +110,7 @@ class Truncation:
         """
         totals = tf.reduce_prod(tf.cast(counts, tf.int64), 0)
         fits = tf.reduce_sum(totals) <= limits.MAX_POSITION // (2 * self.room)
-        message = "The overflow has too many windows. Use shorter texts or a smaller batch."
-        with tf.control_dependencies([tf.raw_ops.Assert(condition=fits, data=[message])]):
+        with requiring(fits, "The overflow has too many windows. Use fewer or shorter texts."):
             numbers, splits = arrays.ranges(0, tf.cast(totals, tf.int32))
         samples = arrays.row_ids(splits)
         if len(counts) == 1:
@@ -132,7 +132,5 @@ class Truncation:
 def _checked(values: Tensor, is_impossible: Tensor, reason: str) -> Tensor:
     """`values`, or an error that names the first impossible sample."""
     culprit = positions(is_impossible)[:1]
-    message = tf.strings.join(["Sample ", tf.strings.as_string(culprit), f" {reason}"])
-    check = tf.raw_ops.Assert(condition=tf.equal(tf.size(culprit), 0), data=[message])
-    with tf.control_dependencies([check]):
+    with requiring(tf.equal(tf.size(culprit), 0), "Sample ", culprit, f" {reason}"):
         return tf.identity(values)

@@ -1,0 +1,92 @@
+"""The layer from ids to text."""
+
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from keras_tokenize.layers import shapes
+from keras_tokenize.layers.around import AroundTokenizer
+from keras_tokenize.layers.base import as_tensor, attach_mask, attached_mask, traced
+from keras_tokenize.layers.tokenizer import Tokenizer
+from keras_tokenize.ops.arrays import Tensor
+
+
+@keras.saving.register_keras_serializable(package="keras_tokenize")
+class Detokenizer(AroundTokenizer):
+    """Turns ragged or padded ids into strings, which have one axis less.
+
+    Padding is left out if the ids carry a Keras mask, or if the call is given `mask=`.
+
+    Args:
+        tok: The tokenizer.
+        skip_special_tokens: Whether to leave out special tokens.
+    """
+
+    def __init__(self, tok: Tokenizer, skip_special_tokens: bool = False, **kwargs: Any) -> None:
+        super().__init__(tok, **kwargs)
+        self.skip_special_tokens = bool(skip_special_tokens)
+
+    def __call__(self, ids: Any, **kwargs: Any) -> Any:
+        # Keras would walk long lists one id at a time, several times over.
+        return super().__call__(as_tensor(ids, tf.int64), **kwargs)
+
+    @tf.autograph.experimental.do_not_convert
+    def call(self, ids: Any, mask: Any = None) -> Any:
+        if mask is not None:
+            # The mask goes on a copy, so that the caller's tensor keeps its own.
+            ids = attach_mask(tf.identity(ids), mask)
+        return self.tok.detokenize(ids, self.skip_special_tokens)
+
+    @tf.autograph.experimental.do_not_convert
+    def step(
+        self, ids: Any, emitted: Any = 0, final: Any = False, mask: Any = None
+    ) -> tuple[Tensor, Tensor]:
+        """The text that has become certain since the last step of a generation.
+
+        Each piece is valid UTF-8, and a row's pieces join up to its whole decoding. An unfinished
+        character, and any text that a later id could change, waits for a later step.
+
+        Args:
+            ids: All of each row's ids so far.
+            emitted: What the last step returned: how many bytes of each row it has handed out.
+            final: True, for all rows or for each, once no more ids follow. Nothing then waits.
+            mask: Zero or false for padding. By default the Keras mask of `ids`.
+
+        Returns:
+            Each row's new text, and `emitted` for the next step.
+        """
+        mask, ids = attached_mask(ids) if mask is None else mask, as_tensor(ids, tf.int64)
+        if not ids.dtype.is_integer:
+            raise TypeError(f"step takes integer ids, not {ids.dtype.name}.")
+        with tf.device("/CPU:0"):
+            values, splits = shapes.flat_ids(ids, mask)
+            pieces, emitted = self.graph(self._trace_step, self.skip_special_tokens)(
+                tf.cast(values, tf.int64),
+                splits,
+                tf.reshape(tf.cast(emitted, tf.int32), [-1]),
+                tf.reshape(tf.cast(final, tf.bool), [-1]),
+            )
+            return shapes.strings_like(ids, pieces), shapes.strings_like(ids, emitted)
+
+    def _trace_step(self, skip_special_tokens: bool) -> Callable[..., tuple[Tensor, Tensor]]:
+        def step(ids: Tensor, splits: Tensor, emitted: Tensor, final: Tensor) -> Any:
+            rows = tf.shape(splits) - 1
+            emitted, is_open = tf.broadcast_to(emitted, rows), ~tf.broadcast_to(final, rows)
+            texts = self.tok.pipeline.decoder.settled(ids, splits, skip_special_tokens, is_open)
+            lengths = tf.strings.length(texts)
+            starts = tf.clip_by_value(emitted, 0, lengths)
+            return tf.strings.substr(texts, starts, lengths - starts), tf.maximum(emitted, lengths)
+
+        return traced(step, tf.int64, tf.int32, tf.int32, tf.bool)
+
+    def compute_output_shape(self, ids_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return ids_shape[:-1]
+
+    def compute_output_spec(self, ids: Any, mask: Any = None) -> Any:
+        shape = self.compute_output_shape(ids.shape)
+        return keras.KerasTensor(shape, "string", ragged=ids.ragged and None in shape[1:])
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"skip_special_tokens": self.skip_special_tokens}
