@@ -8,13 +8,16 @@ from typing import Any, Literal
 import numpy as np
 import sentencepiece
 from google.protobuf.message import DecodeError
-from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
+from sentencepiece import sentencepiece_model_pb2
 
 from keras_tokenize import limits, spec
 from keras_tokenize.errors import Refusal, naming, shown
 from keras_tokenize.formats.files import FilePath, read_bytes
 
 Proto = FilePath | bytes
+# Protobuf makes these classes at import, where a type checker cannot see them.
+ModelProto: Any = vars(sentencepiece_model_pb2)["ModelProto"]
+TrainerSpec: Any = vars(sentencepiece_model_pb2)["TrainerSpec"]
 Piece = ModelProto.SentencePiece
 
 MAX_PIECE_BYTES = 7999

@@ -14,11 +14,10 @@ keep their ids and never match.
 import os
 
 import sentencepiece
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from keras_tokenize import spec
 from keras_tokenize.errors import Refusal, naming
-from keras_tokenize.formats.sentencepiece_model import MAX_PIECE_BYTES, Piece
+from keras_tokenize.formats.sentencepiece_model import MAX_PIECE_BYTES, ModelProto, Piece
 from keras_tokenize.formats.vocab_files import MergesSource, VocabSource, read_byte_pair
 from keras_tokenize.tables.merges import firing_merges, has_one_spelling_per_token
 from keras_tokenize.tables.spelling import BYTE_ALPHABET, alphabet_to_bytes
