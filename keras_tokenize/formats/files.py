@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from keras_tokenize.limits import MAX_FILE_BYTES
@@ -17,30 +18,33 @@ def is_remote(path: FilePath) -> bool:
     return "://" in os.fspath(path)
 
 
-def read_bytes(path: FilePath) -> bytes:
-    """The contents of a local file, or of any that `tf.io.gfile` reads."""
+@contextmanager
+def opened(path: FilePath) -> Iterator[tuple[Any, int]]:
+    """A local file, or any that `tf.io.gfile` reads, in binary mode, and its stated size."""
     name = os.fspath(path)
     if not is_remote(name):
         with open(name, "rb") as file:
-            return _read_within_limit(file, os.fstat(file.fileno()).st_size, name)
+            yield file, os.fstat(file.fileno()).st_size
+        return
     import tensorflow as tf
 
     try:
         with tf.io.gfile.GFile(name, "rb") as remote:
-            return _read_within_limit(remote, remote.size(), name)
+            yield remote, remote.size()
     except tf.errors.NotFoundError:
         raise FileNotFoundError(f"{name}: no such file") from None
     except tf.errors.OpError as error:
         raise OSError(f"{name}: {error.message}") from None
 
 
-def _read_within_limit(file: Any, stated_size: int, name: str) -> bytes:
-    _check_size(stated_size, name)
-    chunks, size = [], 0
-    while chunk := file.read(_CHUNK_BYTES):
-        chunks.append(chunk)
-        size += len(chunk)
-        _check_size(size, name)  # A pipe or a device states no size.
+def read_bytes(path: FilePath) -> bytes:
+    name, chunks, size = os.fspath(path), [], 0
+    with opened(name) as (file, stated_size):
+        _check_size(stated_size, name)
+        while chunk := file.read(_CHUNK_BYTES):
+            chunks.append(chunk)
+            size += len(chunk)
+            _check_size(size, name)  # A pipe or a device states no size.
     data = b"".join(chunks)
     check_contents(data, name)
     return data
@@ -63,11 +67,11 @@ def check_contents(data: bytes, name: str) -> None:
         raise ValueError(f"{name}: this is a Git LFS pointer. Run `git lfs pull` to get the file.")
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str, first_line: int = 1) -> str:
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = data.count(b"\n", 0, error.start) + first_line
         raise ValueError(
             f"{name}, line {line}: the file is not UTF-8 text. "
             "Save it as UTF-8, or download it again if it was cut short."

@@ -1,14 +1,16 @@
 """The model of a `tokenizer.json`."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
+from itertools import product
 from typing import Any
 
 from keras_tokenize import spec
 from keras_tokenize.errors import Refusal
 from keras_tokenize.formats import vocabulary
 from keras_tokenize.formats.fields import Fields, checked_id, is_unicode, typed
+from keras_tokenize.formats.sentencepiece_model import BYTE_PIECES
 from keras_tokenize.tables.spelling import BYTE_ALPHABET
 
 _UTF8_BYTES = [*range(0xC0), *range(0xC2, 0xF5)]
@@ -72,14 +74,19 @@ def _byte_pair(model: Fields, vocab: dict[str, int], is_byte_level: bool) -> spe
 
 
 def _spells_every_text(model: spec.BPE, is_byte_level: bool) -> bool:
-    if model.byte_fallback and all(f"<0x{byte:02X}>" in model.vocab for byte in _UTF8_BYTES):
+    if model.byte_fallback and all(BYTE_PIECES[byte] in model.vocab for byte in _UTF8_BYTES):
         return True
-    return is_byte_level and all(
-        prefix + BYTE_ALPHABET[byte] + suffix in model.vocab
-        for byte in _UTF8_BYTES
-        for prefix in ("", model.continuing_subword_prefix)
-        for suffix in ("", model.end_of_word_suffix)
-    )
+    letters = [BYTE_ALPHABET[byte] for byte in _UTF8_BYTES]
+    return is_byte_level and all(unit in model.vocab for unit in units_of(letters, model))
+
+
+def units_of(letters: Iterable[str], model: spec.Model) -> list[str]:
+    """Each letter as the model writes it at the start, inside and at the end of a word."""
+    prefixes = dict.fromkeys(["", getattr(model, "continuing_subword_prefix", "")])
+    suffixes = dict.fromkeys(["", getattr(model, "end_of_word_suffix", "")])
+    return [
+        prefix + letter + suffix for prefix, suffix, letter in product(prefixes, suffixes, letters)
+    ]
 
 
 def _unigram(model: Fields, is_byte_level: bool) -> spec.Unigram:

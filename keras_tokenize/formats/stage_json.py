@@ -10,6 +10,7 @@ from keras_tokenize.errors import Refusal, shown
 from keras_tokenize.formats.fields import REQUIRED, Fields, checked_id
 
 MAX_STAGES = 64
+MAX_TEMPLATE_TOKENS = 1024
 
 _Readers = Mapping[str, Callable[[Fields], Any]]
 _Template = tuple[spec.TemplateSequence | spec.TemplateToken, ...]
@@ -85,8 +86,10 @@ def _template(stage: Fields, key: str, sequences: tuple[str, ...]) -> _Template:
             parts.append(
                 spec.TemplateToken(checked_id(index, entry.name("ids")), part.id("type_id"))
             )
-            if len(parts) > 1024:
-                raise stage.refusal(key, "a template may add at most 1,024 tokens.")
+            if len(parts) > MAX_TEMPLATE_TOKENS:
+                raise stage.refusal(key, f"it adds more than {MAX_TEMPLATE_TOKENS} tokens.")
+    if sum(isinstance(part, spec.TemplateSequence) for part in parts) > MAX_STAGES:
+        raise stage.refusal(key, f"it repeats the text more than {MAX_STAGES} times.")
     return tuple(parts)
 
 

@@ -19,7 +19,7 @@ MergesSource = files.FilePath | Iterable[str | Sequence[str]]
 BERT_SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]")
 
 _JSON_OBJECT = re.compile(r'\s*\{\s*"(?:[^"\\\n]|\\.)*"\s*:\s*[-\d"{\[]')
-_JSON_LIST = re.compile(r'\s*\[\s*(?:\[\s*"|"(?:[^"\\\n]|\\.)+ (?:[^"\\\n]|\\.)+"\s*[,\]]|\]\s*$)')
+_JSON_LIST = re.compile(r'\s*\[\s*(?:\[\s*"|"(?:[^"\\\s]|\\.)+ (?:[^"\\\n]|\\.)+"\s*[,\]]|\]\s*$)')
 # Rust's white space, which is Python's without the four ASCII separators.
 _WHITE_SPACE = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and not "\x1c" <= c < " ")
 _SWAPPED = "Pass the vocabulary (vocab.json) first and the merges (merges.txt) second."

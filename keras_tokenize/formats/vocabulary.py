@@ -41,7 +41,7 @@ def checked_merges(
     prefix: str = "",
 ) -> Merges:
     """Pairs from entries that are pairs or "left right"; `field_at` names an entry by position."""
-    merges = []
+    merges: dict[tuple[str, str], None] = {}
     for position, entry in enumerate(entries):
         pair = entry
         if isinstance(entry, str):
@@ -64,7 +64,8 @@ def checked_merges(
                 f"{shown(absent)} is not in the vocabulary. "
                 "Use the whole vocabulary and merges of one and the same tokenizer.",
             )
-        merges.append((left, right))
+        merges.pop((left, right), None)  # A merge that is listed twice has the later rank.
+        merges[left, right] = None
     return tuple(merges)
 
 

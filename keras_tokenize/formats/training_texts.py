@@ -1,0 +1,66 @@
+"""The texts in what `adapt` is given: a list, files or a `tf.data.Dataset`."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from keras_tokenize.errors import shown
+from keras_tokenize.formats import files
+
+_INFINITE_CARDINALITY = -1
+
+
+def texts_in(data: Any) -> Iterator[str]:
+    """Streams the texts. A file gives its lines, with their line ends."""
+    if isinstance(data, str | os.PathLike):
+        return _lines([data])
+    if isinstance(data, list | tuple) and _names_files(data):
+        return _lines(data)
+    if hasattr(data, "element_spec"):
+        if isinstance(data.element_spec, tuple | Mapping):
+            raise ValueError(
+                "The dataset's elements have several parts. "
+                "Keep only the text, as in `dataset.map(lambda text, label: text)`."
+            )
+        if data.cardinality() == _INFINITE_CARDINALITY:
+            raise ValueError("The dataset never ends. Limit it with `dataset.take(count)`.")
+    return _flatten(data)
+
+
+def _names_files(items: list[Any] | tuple[Any, ...]) -> bool:
+    """Half of the items are enough, so that a mistyped name is reported and not learned."""
+
+    def is_file(item: Any) -> bool:
+        if isinstance(item, str) and item.startswith(("gs://", "s3://", "hdfs://", "ram://")):
+            return not any(map(str.isspace, item))
+        return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))
+
+    sample = items[:100]
+    return bool(sample) and 2 * sum(map(is_file, sample)) >= len(sample)
+
+
+def _flatten(value: Any) -> Iterator[str]:
+    if hasattr(value, "numpy"):
+        value = getattr(value, "flat_values", value).numpy()
+    if getattr(value, "ndim", None) == 0:
+        value = value.item()
+    if isinstance(value, str):
+        value = value.encode(errors="surrogatepass")
+    if isinstance(value, bytes):
+        yield value.decode(errors="replace")
+    elif isinstance(value, os.PathLike):
+        yield from _lines([value])
+    elif isinstance(value, Iterable) and not isinstance(value, Mapping):
+        for item in value:
+            yield from _flatten(item)
+    else:
+        raise ValueError(f"Training data must be texts or files, but it holds {shown(value)}.")
+
+
+def _lines(paths: Iterable[files.FilePath]) -> Iterator[str]:
+    for path in paths:
+        with files.opened(path) as (file, _):
+            for number, line in enumerate(file, 1):
+                if number == 1:
+                    files.check_contents(line, os.fspath(path))
+                yield files.decode(line, os.fspath(path), number).replace("\r\n", "\n")
