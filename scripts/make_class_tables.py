@@ -18,6 +18,8 @@ CATEGORIES = "Lu Ll Lt Lm Lo Mn Mc Me Nd Nl No Pc Pd Ps Pe Pi Pf Po Sm Sc Sk So 
 SCRIPTS = """Arabic Armenian Bengali Bopomofo Cherokee Common Cyrillic Devanagari Ethiopic Georgian
 Greek Gujarati Gurmukhi Han Hangul Hebrew Hiragana Inherited Kannada Katakana Khmer Lao Latin
 Malayalam Mongolian Myanmar Oriya Sinhala Syriac Tamil Telugu Thaana Thai Tibetan Yi"""
+POSIX = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit"
+OTHERS = "Alpha Digit Emoji Extended_Pictographic Punct Space White_Space"
 
 
 def matching(char_class: str, chars: str = EVERYTHING) -> set[str]:
@@ -49,7 +51,10 @@ def main() -> None:
     assigned = "".join(sorted(set(EVERYTHING) - properties["Cn"] - properties["Co"]))
     for name in (CATEGORIES + " " + SCRIPTS).split():
         properties[name] = matching(rf"\p{{{name}}}", assigned)
+    for name in OTHERS.split():
+        properties[name.replace("_", "")] = matching(rf"\p{{{name}}}")
     classes = {
+        **{f"posix_{name}": matching(f"[[:{name}:]]") for name in POSIX.split()},
         "onig_space": matching(r"\s"),
         "onig_word": matching(r"\w"),
         "onig_word_in_brackets": matching(r"[\w]"),

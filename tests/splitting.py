@@ -8,7 +8,7 @@ import tensorflow as tf
 from tokenizers import Regex, pre_tokenizers
 
 from keras_tokenize import spec
-from keras_tokenize.ops import arrays
+from keras_tokenize.ops.origins import with_origins
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.pre_tokenizers import PreTokenizers
 from keras_tokenize.tables.spelling import BYTE_ALPHABET
@@ -36,9 +36,7 @@ class Splitter:
         self.run = tf.function(self._run, signature, autograph=False) if traced else self._run
 
     def _run(self, strings):
-        text = Text.from_strings(strings)
-        origin = arrays.ranges(0, arrays.lengths_of(text.bounds))[0]
-        text, starts, dropped = self.stages(Text(text.data, text.bounds, origin))
+        text, starts, dropped = self.stages(with_origins(Text.from_strings(strings), "char"))
         return *text.tensors(), starts, tf.zeros_like(starts) if dropped is None else dropped
 
     def byte_pieces(self, texts):
@@ -64,16 +62,21 @@ class Splitter:
 
     def check(self, texts):
         for text, pieces in zip(texts, self.byte_pieces(texts), strict=True):
-            chars_up_to = np.cumsum(np.frombuffer(text.encode(), np.uint8) >> 6 != 2).tolist()
-            found = [
-                (self.spelled(piece), (chars_up_to[first] - 1, chars_up_to[last]))
-                for piece, first, last in pieces
-            ]
-            expected = self.reference.pre_tokenize_str(text)
+            found = [(self.spelled(piece), (first, last + 1)) for piece, first, last in pieces]
+            # Without any stage, the reference calls an empty text one empty piece.
+            expected = self.reference.pre_tokenize_str(text) if text else []
             if found != expected:
                 pairs = zip([*found, None], [*expected, None], strict=False)
                 ours, theirs = next(pair for pair in pairs if pair[0] != pair[1])
                 raise AssertionError(f"{text[:200]!r}: {ours} for {theirs} by {self.reference}")
+
+    def check_every_path(self, texts):
+        """The batch decides the path: wide, ASCII, or with few wide characters."""
+        self.check(texts)
+        self.check([text for text in texts if text.isascii()])
+        self.check([*texts[-100:], "plain" * 4000])
+        self.check([])
+        self.check(["", ""])
 
 
 def random_texts(fragments, count, longest=12, seed=0):
@@ -82,3 +85,9 @@ def random_texts(fragments, count, longest=12, seed=0):
     picks = rng.integers(len(fragments), size=(count, longest)).tolist()
     lengths = rng.integers(longest + 1, size=count).tolist()
     return ["".join(fragments[i] for i in row[:n]) for row, n in zip(picks, lengths, strict=True)]
+
+
+MIXED_TEXTS = random_texts(
+    [*"  \n\n\r\t\xa0\u3000▁//''.!aAAstdé中😀²11ſ\u0301\u0301ǅÉ", "  ", "'re", "'LL", "'s", "123"],
+    3000,
+)

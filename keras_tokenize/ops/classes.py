@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor, after, before, place, take
+from keras_tokenize.ops.arrays import Tensor, after, before, place, positions, take
 from keras_tokenize.ops.text import Text, between
 from keras_tokenize.tables import char_sets
 from keras_tokenize.tables.char_sets import ASCII, REPLACEMENT_CHARACTER, CharSet
@@ -23,6 +23,9 @@ T = TypeVar("T")
 _ASCII_LETTERS = CharSet((0x41, 0x5B, 0x61, 0x7B))
 _MAX_COMPARED_RANGES = 8
 _SETS_PER_TABLE = 8
+# Gathering the wide bytes pays in a text of over 8 kB where they are under a quarter.
+_SAMPLE_STEP = 61
+_FIXED_COST = 128
 
 
 class AsciiView:
@@ -110,9 +113,27 @@ class SetTables(tf.Module):
             for start in range(0, len(wide), _SETS_PER_TABLE)
         ]
 
-    def flags(self, text: Text) -> list[Tensor]:
-        """Per table, the bits of each wide character on all of its bytes."""
-        return [_wide_flags(text, table) for table in self._tables]
+    def look_up(self, text: Text) -> tuple[Tensor, list[Tensor]]:
+        """`text.inside_char`, and per table the bits of each wide character on all its bytes."""
+        sample = text.data[::_SAMPLE_STEP] >= 0x80
+        cost_of_gathering = tf.reduce_sum(tf.cast(sample, tf.int32)) * 4 + _FIXED_COST
+        return tf.cond(
+            cost_of_gathering < tf.size(sample),
+            lambda: self._look_up_gathered(text),
+            lambda: self._look_up_in_place(text),
+        )
+
+    def _look_up_in_place(self, text: Text) -> tuple[Tensor, list[Tensor]]:
+        return text.inside_char, [_wide_flags(text, table) for table in self._tables]
+
+    def _look_up_gathered(self, text: Text) -> tuple[Tensor, list[Tensor]]:
+        """Makes a small text with a row for each run of bytes outside ASCII."""
+        is_narrow = text.data < 0x80
+        at = positions(~is_narrow)
+        run_starts = positions(take(before(is_narrow) | text.starts_row, at))
+        runs = Text(take(text.data, at), tf.concat([run_starts, [tf.size(at)]], 0))
+        found = self._look_up_in_place(runs)
+        return tf.nest.map_structure(lambda values: place(values, at, text.size), found)
 
     def no_flags(self, text: Text) -> list[Tensor]:
         """Stand-ins of the right type, which cost nothing and are never read."""
@@ -131,7 +152,7 @@ class Reader:
         text, sets = self.text, self._sets
 
         def look_up() -> tuple[Tensor, list[Tensor]]:
-            return self._looked_up or (text.inside_char, sets.flags(text))
+            return self._looked_up or sets.look_up(text)
 
         if self._shared and self._looked_up is None:
             unused = text.starts_row, sets.no_flags(text)

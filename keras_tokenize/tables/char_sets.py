@@ -13,6 +13,14 @@ import numpy as np
 CODE_POINT_COUNT = 0x110000
 # A byte outside well-formed UTF-8 belongs to the sets that this character belongs to.
 REPLACEMENT_CHARACTER = 0xFFFD
+_CATEGORY_GROUPS = {name: name for name in "lmnpszc"} | {
+    "letter": "l",
+    "mark": "m",
+    "number": "n",
+    "punctuation": "p",
+    "symbol": "s",
+    "separator": "z",
+}
 
 
 @dataclass(frozen=True)
@@ -78,14 +86,21 @@ def named(name: str) -> CharSet:
     return CharSet(tuple(itertools.accumulate(_pinned()["classes"][name])))
 
 
+def property_names() -> list[str]:
+    """The two-letter general categories, the scripts and a few more, in lower case."""
+    return list(_pinned()["properties"])
+
+
 @functools.lru_cache(maxsize=256)
 def unicode_property(*names: str) -> CharSet:
     """The union of general categories and scripts, as in Oniguruma. `KeyError` if unknown."""
     properties = _pinned()["properties"]
     found = []
     for name in map(str.lower, names):
-        categories = [key for key in properties if len(key) == 2 and key[0] == name != "y"]
-        found += [properties[key] for key in categories or [name]]
+        keys = [name]
+        if initial := _CATEGORY_GROUPS.get(name):
+            keys = [key for key in property_names() if len(key) == 2 and key[0] == initial]
+        found += [properties[key] for key in keys]
     return CharSet.union(CharSet(tuple(itertools.accumulate(steps))) for steps in found)
 
 

@@ -1,13 +1,12 @@
 """A parsed pattern as a graph of nodes, and the way that a backtracking search takes through it."""
 
-from collections.abc import Mapping
 from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 from keras_tokenize.tables import regex_syntax as syntax
 from keras_tokenize.tables.char_sets import CharSet
 
-MAX_NODES = 2000
+MAX_NODES = 1000
 MAX_LOOKBEHINDS = 4
 ACCEPT, FAIL = 0, -1
 
@@ -44,14 +43,14 @@ class Graph:
         needs = self._forks | {node: list(check[:2]) for node, check in self._checks.items()}
         self._order = [node for node in TopologicalSorter(needs).static_order() if node in needs]
 
-    def outcomes(self, viable: int, behind: int) -> Mapping[int, int]:
+    def outcomes(self, viable: int, behind: int) -> list[int]:
         """From each node, the reading node that the search goes on with, or `ACCEPT` or `FAIL`.
 
         Args:
             viable: The reading nodes that take the next character and lead on to a match.
             behind: The `lookbehinds` that take the previous character.
         """
-        outcomes = {node: node if viable >> node & 1 else FAIL for node in self.reads}
+        outcomes = [node if viable >> node & 1 else FAIL for node in range(self._size)]
         outcomes[ACCEPT] = ACCEPT
         for node in self._order:
             if check := self._checks.get(node):

@@ -59,6 +59,9 @@ _END = Ahead(ANY, negated=True)
 _CONTROLS = dict(zip("tnrfvae", "\t\n\r\f\v\a\x1b", strict=True))
 _SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _COUNT = r"\{(?:([0-9]{1,6})|(?!,\})([0-9]{0,6}),([0-9]{0,6}))\}"
+_POSIX = (
+    r"(\^?)(alnum|alpha|ascii|blank|cntrl|digit|graph|lower|print|punct|space|upper|word|xdigit):]"
+)
 _OTHER_CASES = {"s": "ſ", "k": "\u212a"}
 # Ignoring case, these pairs match one character too, such as ß or ﬁ.
 _LIGATURES = ("ss", "st", "ff", "fi", "fl")
@@ -195,8 +198,9 @@ class _Parser:
         found = []
         while not self.eat(r"(?=\]|&&|\Z)"):
             if self.eat(r"\[:"):
-                raise Unsupported("a POSIX bracket such as [:alpha:]")
-            if self.eat(r"\["):
+                negated, name = self.need(_POSIX, "an unknown POSIX bracket").groups()
+                found.append(~named(f"posix_{name}") if negated else named(f"posix_{name}"))
+            elif self.eat(r"\["):
                 found.append(self.brackets(_Options(depth=options.depth + 1)))
             elif chars := self.class_escape(_Options(), "onig_word_in_brackets"):
                 found.append(chars)

@@ -20,6 +20,9 @@ from keras_tokenize.tables import regex_syntax as syntax
 from keras_tokenize.tables.char_sets import REPLACEMENT_CHARACTER
 from keras_tokenize.tables.regex_automata import CUT, MATCHED, compile_automata
 
+# Symbols per scan. It bounds the memory that the composed rows take.
+_BLOCK = (1 << 17) - 1
+
 
 class Automaton(Finder):
     """An empty match shows only as a cut."""
@@ -64,6 +67,25 @@ def _entries(table: Tensor, symbols: Tensor, states: Tensor) -> Tensor:
 def states_of(table: Tensor, symbols: Tensor) -> Tensor:
     """The state before each symbol and after the last, from state 0 by `table[symbol, state]`."""
 
+    def scan_block(block: Tensor, state: Tensor, found: Tensor) -> tuple[Tensor, ...]:
+        states = _scan(table, symbols[block * _BLOCK : (block + 1) * _BLOCK], state)
+        return block + 1, states[-1:], found.write(block, states[:-1])
+
+    _, last, found = tf.while_loop(
+        lambda block, *_: block <= tf.size(symbols) // _BLOCK,
+        scan_block,
+        (0, tf.constant([0]), _stack([None])),
+        tuple(map(tf.TensorShape, ([], [None], None))),
+        parallel_iterations=1,
+    )
+    return tf.concat([found.concat(), last], 0)
+
+
+def _stack(shape: list[int | None]) -> Tensor:
+    return tf.TensorArray(tf.int32, 0, dynamic_size=True, infer_shape=False, element_shape=shape)
+
+
+def _scan(table: Tensor, symbols: Tensor, first_state: Tensor) -> Tensor:
     def fuse(level: Tensor, table: Tensor, symbols: Tensor, *stacks: Tensor) -> tuple[Tensor, ...]:
         # Padding at the end changes no state before it.
         pairs = tf.reshape(tf.pad(symbols, [[0, tf.size(symbols) & 1]]), [-1, 2])
@@ -74,14 +96,11 @@ def states_of(table: Tensor, symbols: Tensor) -> Tensor:
         left = tf.unstack(pairs, axis=1)[0]
         return level + 1, composed, fused, tables.write(level, table), lefts.write(level, left)
 
-    def stack(shape: list[int | None]) -> Tensor:
-        return tf.TensorArray(tf.int32, 0, True, infer_shape=False, element_shape=shape)
-
     padded, row_shape = tf.pad(symbols, [[0, 1]]), [None, table.shape[1]]
     levels, _, _, tables, lefts = tf.while_loop(
         lambda level, table, symbols, *_: tf.size(symbols) > 1,
         fuse,
-        (0, table, padded, stack(row_shape), stack([None])),
+        (0, table, padded, _stack(row_shape), _stack([None])),
         tuple(map(tf.TensorShape, ([], row_shape, [None], None, None))),
         parallel_iterations=1,
     )
@@ -92,5 +111,5 @@ def states_of(table: Tensor, symbols: Tensor) -> Tensor:
         middles = _entries(tables.read(level - 1), left, states)
         return level - 1, tf.reshape(tf.stack([states, middles], 1), [-1])
 
-    _, states = loop(lambda level, _: level > 0, halve, (levels, tf.constant([0])))
+    _, states = loop(lambda level, _: level > 0, halve, (levels, first_state))
     return states[: tf.size(padded)]

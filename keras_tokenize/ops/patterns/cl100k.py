@@ -36,7 +36,8 @@ class Roles(NamedTuple):
 
 
 class Cl100k(WordRule):
-    """
+    """The spellings in use differ in three ways.
+
     Args:
         most_digits: The longest match of numbers, or `None` for no limit.
         letters: The general categories that words are made of.

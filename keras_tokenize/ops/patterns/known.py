@@ -1,6 +1,6 @@
 """The patterns that have a rule on masks, recognised by how they are spelled."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
 
@@ -14,10 +14,7 @@ from keras_tokenize.tables.regex_syntax import parse
 
 # Each tuple holds spellings that mean the same where they stand.
 _CONTRACTIONS = "'s|'t|'re|'ve|'m|'ll|'d", "'(?:[sdmt]|ll|ve|re)"
-_ANY_CASE = (
-    "(?i:'s|'t|'re|'ve|'m|'ll|'d)",
-    "'(?i:[sdmt]|ll|ve|re)",
-)
+_ANY_CASE = "(?i:'s|'t|'re|'ve|'m|'ll|'d)", "'(?i:[sdmt]|ll|ve|re)"
 _GPT2_RUNS = (
     r" ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+",
     r" ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++",
@@ -44,37 +41,41 @@ _DIGITS = {
     r"\p{N}+": None,
 }
 _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
+_O200K_SIGNS = r" ?[^\s\p{L}\p{N}]+[\r\n/]*"
 _CLIP_RUNS = r"[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
-_CLIP_SPECIALS = (r"<\|startoftext\|>|<\|endoftext\|>",)
+_CLIP_SPECIALS = r"<\|startoftext\|>|<\|endoftext\|>|"
 
 
 def known_finder(pattern: str) -> Finder | None:
     # Files hold line breaks both raw and escaped.
     spelled = pattern.replace("\r\n", r"\r\n")
-    for spellings, build in _families(lambda: Automaton(parse(pattern))):
-        if spelled in map("|".join, product(*spellings)):
-            return build()
-    return None
+    return next((build() for known, build in known_spellings() if known == spelled), None)
 
 
-def _families(
-    general: Callable[[], Finder],
-) -> Iterator[tuple[list[tuple[str, ...]], Callable[[], Finder]]]:
-    """The spellings of each alternative of a pattern, and how to build its finder."""
-    yield [_CONTRACTIONS, _GPT2_RUNS, (*_SPACES, _WHOLE_END + _SPACES[1])], Gpt2
-    yield [_CONTRACTIONS, (_CLIP_RUNS,)], Clip
-    yield [_CLIP_SPECIALS, _CONTRACTIONS, (_CLIP_RUNS,)], lambda: Clip(general())
-
-    def o200k(most_digits: int | None, contractions: bool) -> Finder:
-        return O200k(general(), most_digits, contractions)
-
+def known_spellings() -> Iterator[tuple[str, Callable[[], Finder]]]:
+    """Each pattern that is recognised, and how to build its finder."""
+    for pattern in _spell(_CONTRACTIONS, _GPT2_RUNS, (*_SPACES, _WHOLE_END + _SPACES[1])):
+        yield pattern, Gpt2
+    for pattern in _spell(_CONTRACTIONS, [_CLIP_RUNS]):
+        yield pattern, Clip
+        with_specials = _CLIP_SPECIALS + pattern
+        yield with_specials, partial(_with_automaton, Clip, with_specials)
     for digits, most in _DIGITS.items():
         for letters, end in product(_WORDS, ("", _WHOLE_END)):
-            lines = tuple(end + line for line in _LINES)
-            spellings = [_ANY_CASE, _WORDS[letters], (digits,), _SIGNS[letters], lines, _SPACES]
-            yield spellings, partial(Cl100k, most, letters, whole_end=bool(end))
+            lines = [end + line for line in _LINES]
+            parts = _ANY_CASE, _WORDS[letters], [digits], _SIGNS[letters], lines, _SPACES
+            for pattern in _spell(*parts):
+                yield pattern, partial(Cl100k, most, letters, whole_end=bool(end))
         for suffix in ("", _ANY_CASE[0] + "?"):
             words = f"{_LEAD}{_UPPER}*{_LOWER}+{suffix}|{_LEAD}{_UPPER}+{_LOWER}*{suffix}"
-            signs = r" ?[^\s\p{L}\p{N}]+[\r\n/]*"
-            spellings = [(words,), (digits,), (signs,), _LINES, _SPACES]
-            yield spellings, partial(o200k, most, contractions=bool(suffix))
+            build = partial(O200k, most_digits=most, contractions=bool(suffix))
+            for pattern in _spell([words], [digits], [_O200K_SIGNS], _LINES, _SPACES):
+                yield pattern, partial(_with_automaton, build, pattern)
+
+
+def _spell(*alternatives: Sequence[str]) -> Iterator[str]:
+    return map("|".join, product(*alternatives))
+
+
+def _with_automaton(build: Callable[[Finder], Finder], pattern: str) -> Finder:
+    return build(Automaton(parse(pattern)))

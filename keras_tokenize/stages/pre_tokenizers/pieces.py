@@ -15,11 +15,12 @@ from keras_tokenize.ops.arrays import Tensor, after, before, mask_at, positions,
 from keras_tokenize.ops.text import Text
 
 SPACE = ord(" ")
-_STARTS, _DROPPED = 0x100, 0x200
+_STARTS, _DROPPED = 1, 2
 
 
 class Pieces(NamedTuple):
-    """
+    """What the pre-tokenizers make of a text.
+
     Attributes:
         text: The same rows as before, maybe rewritten.
         starts_piece: The first byte of each piece, and so of each row.
@@ -48,28 +49,34 @@ def prefix_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:
 
     tensors, masks = tf.cond(
         tf.reduce_any(wanted),
-        lambda: flatten(_insert_spaces(pieces, positions(wanted))),
+        lambda: flatten(_insert_spaces(pieces, wanted)),
         lambda: flatten(pieces),
     )
     return Pieces(Text(*tensors), *masks)
 
 
-def _insert_spaces(pieces: Pieces, at: Tensor) -> Pieces:
-    """Doubles the byte at each place, and turns the first copy into a space."""
+def _insert_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:
     text, starts, dropped = pieces
-    sources, splits = arrays.ranges(tf.concat([[0], at], 0), tf.concat([at + 1, [text.size]], 0))
-    second_copy = mask_at(splits[1:-1], tf.size(sources))
-    # One gather moves the bytes and both masks.
-    packed = tf.cast(text.data, tf.int16) + tf.cast(starts, tf.int16) * _STARTS
+    at = positions(wanted)
+    firsts, stops = tf.concat([[0], at], 0), tf.concat([at, [text.size]], 0)
+
+    def insert(byte: int, data: Tensor) -> Tensor:
+        stretches = Text(data, text.bounds).substrings(firsts, stops)
+        joined = tf.strings.reduce_join(stretches, axis=0, separator=chr(byte))
+        return tf.io.decode_raw(joined, tf.uint8)
+
+    # Both masks move in one copy.
+    marks = tf.cast(starts & ~wanted, tf.uint8)
     if dropped is not None:
-        packed += tf.cast(dropped, tf.int16) * _DROPPED
-    packed = take(packed, sources)
-    data = tf.where(after(second_copy), tf.constant(SPACE, tf.uint8), tf.cast(packed, tf.uint8))
-    bounds = text.bounds + arrays.count_below(at, text.bounds)
+        marks += tf.cast(dropped, tf.uint8) * _DROPPED
+    marks = insert(_STARTS, marks)
+    origin = text.origin
+    if origin is not None:
+        origin = take(origin, arrays.ranges(firsts, tf.minimum(stops + 1, text.size))[0])
     return Pieces(
-        Text(data, bounds, None if text.origin is None else take(text.origin, sources)),
-        ((packed & _STARTS) > 0) & ~second_copy,
-        None if dropped is None else packed >= _DROPPED,
+        Text(insert(SPACE, text.data), text.bounds + arrays.count_below(at, text.bounds), origin),
+        (marks & _STARTS) > 0,
+        None if dropped is None else marks >= _DROPPED,
     )
 
 
@@ -86,17 +93,9 @@ class ByteMap(tf.Module):
         index = tf.cast(text.data, tf.int32)
         at, splits = arrays.ranges(take(self._splits, index), take(self._splits, index + 1))
         sources = arrays.row_ids(splits)
-        origin = None if text.origin is None else take(_char_origin(text), sources)
+        origin = None if text.origin is None else take(text.origin, sources)
         return Pieces(
             Text(take(self._bytes, at), take(splits, text.bounds), origin),
             mask_at(take(splits, positions(starts)), tf.size(at)),
             None if dropped is None else take(dropped, sources),
         )
-
-
-def _char_origin(text: Text) -> Tensor:
-    """Gives all bytes of a character one origin, as each may start a piece from now on."""
-    origin = text.origin
-    for _ in range(3):
-        origin = tf.where(text.inside_char, before(origin), origin)
-    return origin
