@@ -7,6 +7,7 @@ from typing import Any
 _HOMES = {
     "BytePairTokenizer": "layers.sources",
     "Detokenizer": "layers.detokenizer",
+    "MaskedEmbedding": "layers.embedding",
     "ModelInputs": "layers.model_inputs",
     "SentencePieceTokenizer": "layers.sources",
     "Tokenizer": "layers.tokenizer",

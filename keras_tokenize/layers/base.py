@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_tokenize.errors import shown
 from keras_tokenize.ops.arrays import Tensor
 
 
@@ -50,7 +51,10 @@ def attached_mask(dense: Any) -> Tensor | None:
 
 def as_strings(inputs: Any) -> Tensor:
     """`str`, `bytes`, nested lists or an array, as a dense or ragged tensor."""
-    texts = as_tensor(inputs, tf.string)
+    try:
+        texts = as_tensor(inputs, tf.string)
+    except TypeError as error:
+        raise TypeError(f"Texts must be strings, not {shown(inputs)}.") from error
     if texts.dtype not in (tf.string, "string"):
         raise TypeError(f"Texts must be strings, not {texts.dtype!r}.")
     return texts

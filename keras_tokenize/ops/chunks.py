@@ -1,12 +1,14 @@
 """A large batch runs in chunks of rows, which bounds memory and keeps every core busy."""
 
 from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
 
 from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.ops.checks import requiring
 from keras_tokenize.ops.tokens import Tokens
 
 CHUNK_BYTES = 1 << 20
@@ -19,11 +21,10 @@ def in_chunks(encode: Callable[[Tensor], Tokens], texts: Tensor) -> Tokens:
     total = tf.reduce_sum(sizes, 0)
 
     def chunked() -> dict[str, Tensor]:
-        checks = [
+        with (
             _at_most(tf.reduce_max(sizes), limits.MAX_TEXT_BYTES, "bytes in one text"),
             _at_most(total, limits.MAX_BATCH_BYTES, "bytes in one batch"),
-        ]
-        with tf.control_dependencies(checks):
+        ):
             chunk_of_row = tf.cumsum(sizes, exclusive=True) // CHUNK_BYTES
         opens_chunk = tf.concat([[True], chunk_of_row[1:] > chunk_of_row[:-1], [True]], 0)
         edges = arrays.positions(opens_chunk)
@@ -43,7 +44,7 @@ def in_chunks(encode: Callable[[Tensor], Tokens], texts: Tensor) -> Tokens:
         )
         columns = {name: part.concat() for name, part in parts.items()}
         token_count = tf.size(columns["ids"], tf.int64)
-        with tf.control_dependencies([_at_most(token_count, limits.MAX_POSITION, "tokens")]):
+        with _at_most(token_count, limits.MAX_POSITION, "tokens in one batch"):
             return columns | {"splits": arrays.splits_of(columns["splits"])}
 
     def whole() -> dict[str, Tensor]:
@@ -55,6 +56,7 @@ def in_chunks(encode: Callable[[Tensor], Tokens], texts: Tensor) -> Tokens:
     return Tokens(**tf.cond(total <= CHUNK_BYTES, whole, chunked))
 
 
-def _at_most(size: Tensor, limit: int, what: str) -> Tensor:
-    message = [f"The limit is {limit} {what}. Split the input, which has", size]
-    return tf.raw_ops.Assert(condition=size <= limit, data=message)
+def _at_most(size: Tensor, limit: int, what: str) -> Any:
+    return requiring(
+        size <= limit, "There are ", size, f" {what}, and the limit is {limit}. Split it."
+    )

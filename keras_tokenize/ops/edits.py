@@ -13,6 +13,7 @@ import tensorflow as tf
 from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
+from keras_tokenize.ops.checks import requiring
 from keras_tokenize.ops.text import Text, join_bytes
 
 
@@ -39,7 +40,7 @@ def splice(text: Text, edits: Edits) -> Text:
     fits = tf.reduce_sum(tf.cast(new_lengths, tf.int64)) < tf.cast(
         limits.MAX_POSITION - text.size, tf.int64
     )
-    with tf.control_dependencies([tf.Assert(fits, ["Normalizing grows a text past 2 GiB."])]):
+    with requiring(fits, "Normalizing grows a text past 2 GiB."):
         kept_starts = tf.concat([[0], edits.ends], 0)
         kept_ends = tf.concat([edits.starts, [text.size]], 0)
     kept = text.substrings(kept_starts, kept_ends)

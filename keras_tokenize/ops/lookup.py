@@ -4,18 +4,29 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.ops.stateless import StatelessCall
 
-def static_table(keys: Any, values: Any, default: Any) -> Any:
-    """A table from int64 or string keys, which must be distinct. Keep it in a `tf.Module`.
 
-    `keys` is a list of `bytes` or an array; `values` is an array.
-    """
-    if isinstance(keys, list):
-        # An array of NumPy's own string type would lose each key's trailing NULs.
-        keys = tf.constant(keys, tf.string)
-    if not len(keys):
-        # TensorFlow has no empty table, so one key gives what any other key gives.
-        keys = tf.zeros([1], keys.dtype)
-        values = tf.constant([default], values.dtype)
-    initializer = tf.lookup.KeyValueTensorInitializer(keys, values)
-    return tf.lookup.StaticHashTable(initializer, default)
+class StaticTable(tf.Module):
+    """From distinct keys, a list of `bytes` or an array of int64, to an array of values."""
+
+    def __init__(self, keys: Any, values: Any, default: Any) -> None:
+        super().__init__()
+        if isinstance(keys, list):
+            # An array of NumPy's own string type would lose each key's trailing NULs.
+            keys = tf.constant(keys, tf.string)
+        if not len(keys):
+            # TensorFlow has no empty table, so one key gives what any other key gives.
+            keys, values = tf.zeros([1], keys.dtype), tf.constant([default], values.dtype)
+        initializer = tf.lookup.KeyValueTensorInitializer(keys, values)
+        self._table = table = tf.lookup.StaticHashTable(initializer, default)
+        self._find = StatelessCall(table.lookup, tf.TensorSpec([None], table.key_dtype))
+
+    def lookup(self, keys: Tensor) -> Tensor:
+        values = self._find(keys)
+        values.set_shape(keys.shape)
+        return values
+
+
+static_table = StaticTable

@@ -100,6 +100,11 @@ class Text:
         return tf.reduce_all(self.data < 0x80)
 
     @per_graph
+    def is_mostly_wide(self) -> Tensor:
+        """A scalar: whether over an eighth of the bytes are outside ASCII. It only picks a route."""
+        return tf.reduce_sum(tf.cast(self.data >= 0x80, tf.int32), 0) > self.size // 8
+
+    @per_graph
     def continues(self) -> Tensor:
         """Bytes that may follow the byte before them in a character, whole or cut short."""
         data, lead = self.data, before(self.data)

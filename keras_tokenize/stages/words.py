@@ -6,16 +6,31 @@ looked up   262  -               the model splits "zyx" into z, yx
 ids         262  z yx 262  z yx
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import tensorflow as tf
 
+from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.packed import CommonWords, pack, representatives
 from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.pre_tokenizers import Pieces
+
+# Below this many bytes, packing words costs more ops than it saves.
+_SHORT_TEXT = 8192
+
+
+class _Sorted(NamedTuple):
+    """Words by what is known of them. `entries` says which of `unknown` + `known` each word is."""
+
+    unknown: Tensor
+    known_ids: Tensor
+    entries: Tensor
 
 
 class Words(tf.Module):
@@ -25,65 +40,100 @@ class Words(tf.Module):
         whole_words = model.whole_words()
         ids = np.fromiter(whole_words.values(), np.int32)
         self._whole_words = static_table(list(whole_words), ids, -1)
+        self._common_words = CommonWords(whole_words)
 
     def __call__(self, pieces: Pieces, spans: bool, word_ids: bool) -> tuple[Tokens, Tensor]:
         """The tokens of each row, and where each row's words start.
 
-        A span runs from the origin of a token's first byte to that of its last. Word ids
-        count from the start of the batch.
+        A span runs from the origin of a token's first byte to that of its last. Word ids count
+        from the start of the batch.
         """
         text = pieces.text
-        cuts = self._model.cuts(text) if self._model.cuts_keep_spans or not spans else None
-        edges = arrays.positions(
-            tf.concat(
-                [pieces.starts_piece if cuts is None else pieces.starts_piece | cuts, [True]], 0
-            )
+        starts, ends = self._spans(pieces, may_cut=self._model.cuts_keep_spans or not spans)
+        words = tf.cond(
+            text.size < _SHORT_TEXT,
+            lambda: _by_strings(text, starts, ends),
+            lambda: tf.cond(
+                text.is_mostly_wide,
+                lambda: _without_repeats(text, starts, ends),
+                lambda: self._without_common_words(text, starts, ends),
+            ),
         )
-        starts, ends = edges[:-1], edges[1:]
-        if pieces.dropped is not None:
-            kept = arrays.positions(take(~pieces.dropped, starts))
-            starts, ends = take(starts, kept), take(ends, kept)
-        distinct, which = tf.unique(text.substrings(starts, ends))
-        tokens = self._encode(distinct, spans).take_rows(which)
+        tokens = self._encode(words, spans)
 
         word_splits = arrays.count_below(starts, text.bounds)
         splits = take(tokens.splits, word_splits)
+        if spans or word_ids:
+            owners = arrays.row_ids(tokens.splits)
         if spans:
-            word_starts = arrays.repeat(starts, arrays.lengths_of(tokens.splits))
             tokens = tokens._replace(
-                starts=take(text.origin, word_starts + tokens.starts),
-                ends=take(text.origin, word_starts + tokens.ends - 1),
+                starts=take(text.origin, take(starts, owners) + tokens.starts),
+                ends=take(text.origin, take(ends - 1, owners) + tokens.ends),
             )
         if word_ids:
             words_before = arrays.splits_of(tf.cast(take(pieces.starts_piece, starts), tf.int32))
-            numbers = arrays.repeat(words_before[1:] - 1, arrays.lengths_of(tokens.splits))
-            tokens, word_splits = tokens._replace(word_ids=numbers), take(words_before, word_splits)
+            tokens = tokens._replace(word_ids=take(words_before[1:] - 1, owners))
+            word_splits = take(words_before, word_splits)
         return tokens._replace(splits=splits), word_splits
 
-    def _encode(self, words: Tensor, spans: bool) -> Tokens:
-        """A row of tokens per word, with spans that count from the word's start."""
-        ids = self._whole_words.lookup(words)
-        count = tf.size(ids)
-        whole = Tokens(tf.range(count + 1), ids)
-        if spans:
-            whole = whole._replace(starts=tf.zeros_like(ids), ends=tf.strings.length(words))
-        missed = arrays.positions(ids < 0)
+    def _spans(self, pieces: Pieces, may_cut: bool) -> tuple[Tensor, Tensor]:
+        text, opens, dropped = pieces
+        if may_cut and (cuts := self._model.cuts(text, opens)) is not None:
+            opens |= cuts
+        edges = arrays.positions(tf.concat([opens, [True]], 0))
+        starts, ends = edges[:-1], edges[1:]
+        if dropped is None:
+            return starts, ends
+        kept = arrays.positions(take(~dropped, starts))
+        return take(starts, kept), take(ends, kept)
 
-        def with_misses() -> dict[str, Tensor]:
-            text = Text.from_strings(take(words, missed))
+    def _without_common_words(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
+        is_known, ids = self._common_words(pack(text, starts, ends))
+        rest = arrays.positions(~is_known)
+        unknown, _, entries = _by_strings(text, take(starts, rest), take(ends, rest))
+        count, first = tf.size(ids), tf.size(unknown)
+        entries = arrays.place(entries, rest, count, limits.MAX_POSITION)
+        return _Sorted(unknown, ids, tf.minimum(entries, tf.range(first, first + count)))
+
+    def _encode(self, words: _Sorted, spans: bool) -> Tokens:
+        """A row per word. Starts count from the word's start, and ends from its end."""
+        looked_up = self._whole_words.lookup(words.unknown)
+        ids = tf.concat([looked_up, words.known_ids], 0)
+        count = tf.size(ids)
+        whole = Tokens(tf.range(count + 1), ids, *[tf.zeros_like(ids)] * (2 * spans))
+        missed = arrays.positions(looked_up < 0)
+
+        def with_misses() -> tuple[dict[str, Tensor], Tensor]:
+            text = Text.from_strings(take(words.unknown, missed))
             split = self._model.encode(text, spans)
             if spans:
-                bases = arrays.repeat(text.bounds[:-1], arrays.lengths_of(split.splits))
-                split = split._replace(starts=split.starts - bases, ends=split.ends - bases)
-            # The model's rows go after the looked-up ones.
-            pool = Tokens(
-                tf.concat([whole.splits[:-1], split.splits + count], 0),
-                **{
-                    name: tf.concat([column, getattr(split, name)], 0)
-                    for name, column in whole.columns().items()
-                },
-            )
+                owners = arrays.row_ids(split.splits)
+                split = split._replace(
+                    starts=split.starts - take(text.bounds, owners),
+                    ends=split.ends - take(text.bounds, owners + 1),
+                )
+            numbers = tf.range(count)
+            pool = {"splits": tf.concat([numbers, split.splits + count], 0)}
+            for name, column in whole.columns().items():
+                pool[name] = tf.concat([column, getattr(split, name)], 0)
             later = arrays.place(tf.range(count, count + tf.size(missed)), missed, count)
-            return pool.take_rows(tf.maximum(later, whole.splits[:-1])).tensors()
+            return pool, take(tf.maximum(later, numbers), words.entries)
 
-        return Tokens(**tf.cond(tf.size(missed) > 0, with_misses, whole.tensors))
+        pool, rows = tf.cond(
+            tf.size(missed) > 0, with_misses, lambda: (whole.tensors(), words.entries)
+        )
+        return Tokens(**pool).take_rows(rows)
+
+
+def _by_strings(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
+    distinct, entries = tf.unique(text.substrings(starts, ends))
+    return _Sorted(distinct, tf.zeros([0], tf.int32), entries)
+
+
+def _without_repeats(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
+    """Outside ASCII, words are seldom one token, but the pieces between cuts repeat."""
+    owners = representatives(pack(text, starts, ends))
+    count = tf.size(owners)
+    rest = arrays.positions(tf.equal(owners, tf.range(count)))
+    words = _by_strings(text, take(starts, rest), take(ends, rest))
+    return words._replace(entries=take(arrays.place(words.entries, rest, count), owners))

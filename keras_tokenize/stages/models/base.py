@@ -23,7 +23,7 @@ class Model(tf.Module):
         """
         raise NotImplementedError
 
-    def cuts(self, text: Text) -> Tensor | None:
+    def cuts(self, text: Text, starts_piece: Tensor) -> Tensor | None:
         """A mask of bytes where a word can be cut in two without changing its ids."""
         return None
 

@@ -56,7 +56,7 @@ class BPE(Model):
             }
         )
 
-    def cuts(self, text: Text) -> Tensor | None:
+    def cuts(self, text: Text, starts_piece: Tensor) -> Tensor | None:
         return None if self._cuts is None else self._cuts(text)
 
     def encode(self, words: Text, spans: bool) -> Tokens:

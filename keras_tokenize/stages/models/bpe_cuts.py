@@ -11,13 +11,10 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
-from keras_tokenize.ops.text import Text, between
+from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.models.bpe_units import Alphabet
 
 _SPACE = ord(" ")
-# Looking up every pair of bytes pays off in long texts of which this share is outside ASCII.
-_WIDE_SHARE = 8
-_SHORT_TEXT = 4096
 
 
 class Cuts(tf.Module):
@@ -64,9 +61,8 @@ class Cuts(tf.Module):
         return cuts | self._inside_long_runs(text, is_space) if self._space_period else cuts
 
     def _by_pairs_if_wide(self, text: Text, otherwise: Tensor) -> Tensor:
-        wide_bytes = tf.reduce_sum(tf.cast(between(text.data, 0x80, 0xFF), tf.int32), 0)
-        pays_off = wide_bytes > tf.maximum(text.size, _SHORT_TEXT) // _WIDE_SHARE
-        return tf.cond(pays_off, lambda: self._by_pairs(text), lambda: otherwise)
+        """In ASCII, words are short and known, so looking at every pair would not pay."""
+        return tf.cond(text.is_mostly_wide, lambda: self._by_pairs(text), lambda: otherwise)
 
     def _by_pairs(self, text: Text) -> Tensor:
         pairs = tf.cast(before(text.data), tf.int32) * 256 + tf.cast(text.data, tf.int32)

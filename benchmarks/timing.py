@@ -1,0 +1,45 @@
+"""Timing that survives a noisy machine, and tables of the results."""
+
+import os
+import time
+
+ROUNDS = 5
+
+
+def use_threads(count):
+    """Call it before anything imports TensorFlow or a peer."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"
+    for name in ("RAYON_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):
+        os.environ[name] = str(count)
+
+
+def best_times(runs, rounds=ROUNDS, clock=time.process_time):
+    """Seconds for each of `runs`, which take turns so that noise hits them alike."""
+    best = dict.fromkeys(runs, float("inf"))
+    for _ in range(rounds):
+        for name, run in runs.items():
+            started = clock()
+            run()
+            best[name] = min(best[name], clock() - started)
+    return best
+
+
+def over(function, inputs):
+    def run():
+        for each in inputs:
+            function(each)
+
+    return run
+
+
+def megabytes(batches):
+    return sum(len(text.encode()) for batch in batches for text in batch) / 1e6
+
+
+def print_table(header, rows):
+    """Prints Markdown, a row at a time."""
+    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
+    print()

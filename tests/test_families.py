@@ -1,0 +1,88 @@
+"""Every family, from its files to its ids."""
+
+import functools
+import shutil
+
+import pytest
+import tokenizers
+from hypothesis import given
+from hypothesis import strategies as st
+
+import keras_tokenize as kt
+from tests import conformance
+from tests.families import FAMILIES, PROSE, older_folder
+from tests.material import BYTE_STRINGS, HARD_TEXTS
+
+# One family for each distinct pipeline.
+PIPELINES = [
+    *["GPT-2", "RoBERTa", "SmolLM2", "ModernBERT", "CodeGen", "CLIP", "Llama 2", "Mistral"],
+    *["Llama 3", "BERT uncased", "MPNet", "T5", "ALBERT", "XLNet", "Word-level", "Trained BPE"],
+    *["Trained Unigram", "Mistral .model"],
+]
+
+
+@functools.cache
+def texts():
+    prose = ["\n".join(PROSE[at : at + 10]) for at in range(0, 1000, 10)]
+    return HARD_TEXTS + conformance.drawn_texts(400) + conformance.code_point_texts(97) + prose
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_ids_are_the_references(name):
+    family = FAMILIES[name]()
+    tokenizer = conformance.load(family)
+    wrong, ties = conformance.differing_ids(tokenizer, family, texts())
+    assert wrong == []
+    assert ties == [] or name.endswith(".model")
+    if name not in PIPELINES:
+        return
+
+    # Small inputs take other branches than large ones, and rows must not affect each other.
+    assert [tokenizer(text).numpy().tolist() for text in HARD_TEXTS] == family.ids(HARD_TEXTS)
+    if isinstance(family.reference, tokenizers.Tokenizer):
+        assert conformance.differing_offsets(tokenizer, family, texts()) == []
+
+    @given(st.lists(BYTE_STRINGS, max_size=4))
+    def survives_invalid_utf8(rows):
+        ids = tokenizer(rows).to_list()
+        if name.endswith(".model"):
+            assert ids == family.ids(rows)
+        elif "ByteLevel" not in str(family.reference.pre_tokenizer):
+            assert ids == family.ids(row.decode(errors="replace") for row in rows)
+        else:
+            assert ids == [tokenizer(row).numpy().tolist() for row in rows]
+
+    survives_invalid_utf8()
+
+
+@pytest.mark.parametrize("name", PIPELINES)
+def test_no_text_yields_a_control_id(name):
+    family = FAMILIES[name]()
+    tokenizer = kt.from_pretrained(
+        family.source, split_special_tokens=True, add_special_tokens=False
+    )
+    specials = [tokenizer.id_to_token(index) for index in tokenizer.special_token_ids]
+    # The unknown token stands for characters that the vocabulary lacks, so it cannot be barred.
+    controls = set(tokenizer.special_token_ids) - {tokenizer.unk_token_id}
+    if tokenizer.unk_token_id == tokenizer.end_token_id:
+        controls = set(tokenizer.special_token_ids)
+    full_width = {code: code + 0xFEE0 for code in range(0x21, 0x7F)}
+    disguises = [str, str.upper, str.lower, lambda s: s.translate(full_width), "\u200b".join]
+    parts = st.sampled_from([disguise(token) for token in specials for disguise in disguises])
+
+    @given(
+        st.lists(st.lists(parts | st.sampled_from(" a\n"), max_size=4).map("".join), max_size=30)
+    )
+    def check(rows):
+        assert not controls & set(tokenizer(rows + specials).flat_values.numpy().tolist())
+
+    check()
+
+
+def test_xlm_roberta_has_fairseqs_ids(tmp_path):
+    folder = shutil.copytree(older_folder("XLM-RoBERTa"), tmp_path / "model")
+    tokenizer = kt.from_pretrained(folder, split_special_tokens=True)
+    assert tokenizer(["Hello World!", " <unk>"]).to_list() == [
+        [0, 35378, 6661, 38, 2],
+        [0, 4426, 3678, 2740, 2],
+    ]
