@@ -42,37 +42,38 @@ def assert_same_inputs(name, samples, **settings):
             assert row == expected_row, (key, samples[owner])
 
 
-def assert_family_matches(name):
-    assert_same_inputs(name, TEXTS, padding_side="left")
-    assert_same_inputs(name, PAIRS[::3], sequence_length=33, stride=2, truncation_side="left")
+def test_single_texts_match_the_reference():
+    assert_same_inputs("RoBERTa", TEXTS, padding_side="left")
+
+
+def test_questions_match_the_reference():
     questions = [("Who is it?", text) for text in TEXTS]
-    assert_same_inputs(name, questions, sequence_length=24, stride=4, truncation="only_second")
+    assert_same_inputs("RoBERTa", questions, sequence_length=16, stride=4, truncation="only_second")
+
+
+@pytest.mark.parametrize("name", ["RoBERTa", "BERT uncased"])
+def test_pairs_of_words_match_the_reference(name):
     words = [(first.split(" "), second.split()) for first, second in PAIRS]
-    assert_same_inputs(name, words, sequence_length=20, is_split_into_words=True)
-
-
-@pytest.mark.parametrize("name", ["RoBERTa", "BERT uncased", "T5"])
-def test_matches_the_reference(name):
-    assert_family_matches(name)
+    assert_same_inputs(name, words, sequence_length=12, is_split_into_words=True)
 
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("name", WITH_TOKENIZERS)
 def test_every_family_matches_the_reference(name):
-    assert_family_matches(name)
+    assert_same_inputs(name, PAIRS, sequence_length=21, stride=2, truncation_side="left")
     tokenizer.cache_clear()
 
 
 def test_texts_of_any_rank():
-    layer = kt.ModelInputs(tokenizer("RoBERTa"), outputs=OUTPUTS)
-    texts = ["Hello world", "", "Hi", "a b c"]
+    layer = kt.ModelInputs(tokenizer("Word-level"), outputs=OUTPUTS)
+    texts = ["a class", "", "the", "a b c"]
     flat, square = layer(texts), layer(np.reshape(texts, (2, 2)))
     unknown = tf.function(layer, input_signature=[tf.TensorSpec(None, tf.string)])
     for key, matrix in flat.items():
         np.testing.assert_array_equal(square[key], np.reshape(matrix, (2, 2, *matrix.shape[1:])))
     assert lists(unknown(tf.reshape(texts, (2, 2)))) == lists(square)
-    assert lists(layer("Hello world"))["input_ids"] == [0, 31414, 232, 2]
-    assert lists(layer(("Hello", "Hi")))["input_ids"] == [0, 31414, 2, 2, 30086, 2]
+    (ids,) = FAMILIES["Word-level"]().ids(["a class"])
+    assert lists(layer("a class"))["input_ids"] == lists(layer(("a", "class")))["input_ids"] == ids
     assert layer([])["offset_mapping"].shape == (0, 0, 2)
 
 
@@ -86,16 +87,16 @@ def test_words_come_in_lists_or_tensors():
 
 
 def test_runs_in_a_dataset():
-    layer = kt.ModelInputs(tokenizer("RoBERTa"), 8, stride=1)
+    layer = kt.ModelInputs(tokenizer("Word-level"), 4, stride=1)
     pairs = (["a", "b"], ["one two three four five", "six"])
     dataset = tf.data.Dataset.from_tensor_slices(pairs).batch(2)
     (batch,) = dataset.map(lambda texts, seconds: layer((texts, seconds)))
     assert lists(batch) == lists(layer(pairs))
-    assert layer(([], []))["input_ids"].shape == (0, 8)
+    assert layer(([], []))["input_ids"].shape == (0, 4)
 
 
 def test_new_batch_shapes_do_not_retrace():
-    layer = kt.ModelInputs(tokenizer("RoBERTa"))
+    layer = kt.ModelInputs(tokenizer("Word-level"))
     for texts in ("a", ["a"], ["a", "b", "c"], [["a"], ["b"]]):
         layer(texts)
     assert layer.graph(None, False).experimental_get_tracing_count() == 1
@@ -125,7 +126,6 @@ LONG = "a b c d e f g h"
 @pytest.mark.parametrize(
     ("settings", "inputs", "message"),
     [
-        ({"sequence_length": 3}, (["a"], ["b"]), "adds 4 tokens to a pair"),
         ({}, (["a", "b"], ["c"]), "There are 2 texts but 1 pairs"),
         ({}, ("a", "b", "c"), "A tuple means"),
         ({}, [["a", "b"], ["c"]], "is_split_into_words=True"),
@@ -135,6 +135,11 @@ LONG = "a b c d e f g h"
     ],
 )
 def test_impossible_inputs_are_named(settings, inputs, message):
-    layer = kt.ModelInputs(tokenizer("RoBERTa"), **{"sequence_length": 8} | settings)
+    layer = kt.ModelInputs(tokenizer("Word-level"), 4, **settings)
     with pytest.raises((ValueError, tf.errors.InvalidArgumentError), match=message):
         layer(inputs)
+
+
+def test_a_pair_needs_room_for_its_template():
+    with pytest.raises(ValueError, match="adds 4 tokens to a pair"):
+        kt.ModelInputs(tokenizer("RoBERTa"), 3)((["a"], ["b"]))

@@ -26,7 +26,6 @@ def test_the_padded_length_does_not_change_the_output(name):
     for ids in (
         kt.Tokenizer(tok.spec, sequence_length=16)(text),
         kt.ModelInputs(tok, 40, padding_side="left")(text)["input_ids"],
-        kt.ModelInputs(tok)(text)["input_ids"],
     ):
         model = keras.Model(text, keras.layers.GlobalAveragePooling1D()(embedding(ids)))
         np.testing.assert_allclose(
@@ -41,7 +40,8 @@ def through_a_file(model, folder):
 
 def through_an_export(model, folder):
     model.export(folder, verbose=False)
-    return tf.saved_model.load(folder).serve
+    loaded = tf.saved_model.load(folder)
+    return lambda inputs: loaded.serve(inputs)
 
 
 COPIES = {

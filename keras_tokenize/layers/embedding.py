@@ -13,5 +13,9 @@ class MaskedEmbedding(keras.layers.Embedding):
     and `<s>` in RoBERTa. The arguments are the same.
     """
 
+    def __init__(self, input_dim: int, output_dim: int, **kwargs: Any) -> None:
+        super().__init__(input_dim, output_dim, **kwargs)
+        self.supports_masking = True
+
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         return super().compute_mask(inputs) if mask is None else mask
