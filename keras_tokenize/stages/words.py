@@ -59,9 +59,9 @@ class Words(tf.Module):
                 lambda: self._without_common_words(text, starts, ends),
             ),
         )
-        tokens = self._encode(words, spans)
-
         word_splits = arrays.count_below(starts, text.bounds)
+        tokens = self._model.in_context(self._encode(words, spans), text, starts, ends, word_splits)
+
         splits = take(tokens.splits, word_splits)
         if spans or word_ids:
             owners = arrays.row_ids(tokens.splits)

@@ -33,3 +33,13 @@ class Model(tf.Module):
         With `spans`, `starts` and `ends` are positions in `words.data`.
         """
         raise NotImplementedError
+
+    def in_context(
+        self, tokens: Tokens, text: Text, starts: Tensor, ends: Tensor, word_splits: Tensor
+    ) -> Tokens:
+        """A last look at every word in its row, for a model whose result depends on what precedes.
+
+        `tokens` has a row for each word, which spans `starts..ends` of `text`. A token's start
+        counts from its word's start, and its end from its word's end.
+        """
+        return tokens
