@@ -1,0 +1,1 @@
+"""SavedModels for stock TF Serving."""

@@ -1,0 +1,124 @@
+"""The signatures of a tokenizer and of a `ModelInputs` layer."""
+
+import contextlib
+
+import tensorflow as tf
+
+from keras_tokenize.layers.base import attach_mask
+from keras_tokenize.layers.model_inputs import ModelInputs
+from keras_tokenize.layers.tokenizer import Tokenizer
+from keras_tokenize.ops.arrays import Tensor, take
+from keras_tokenize.ops.checks import requiring
+from keras_tokenize.ops.dense import Padding
+from keras_tokenize.serving.signature import SAMPLES, Signature, Tensors, by_sample, make_signature
+
+# Pads the ids of a tokenizer that has no pad token, since no ordinary token may.
+_NO_ID = -1
+
+
+def tokenizer_signatures(tok: Tokenizer) -> dict[str, Signature]:
+    pipeline, length, integer = tok.pipeline, tok.sequence_length, _integer_type(tok)
+    pad_id = _NO_ID if tok.pad_token_id is None else tok.pad_token_id
+
+    def tokenize(text: Tensor) -> Tensors:
+        with tf.device("/CPU:0"):
+            tokens = pipeline.templates.single(pipeline.encode(_vector(text)), length)
+            padding = Padding(tokens.splits, length, tok.spec.roles.padding_side)
+            outputs = {
+                "input_ids": tf.cast(padding.pad(tokens.ids, pad_id), integer),
+                "attention_mask": tf.cast(padding.mask(), integer),
+            }
+            if tok.output_dtype == "string":
+                outputs["tokens"] = padding.pad(take(pipeline.token_strings, tokens.ids), "")
+            return outputs
+
+    specs = [tf.TensorSpec([None], tf.string, "text")]
+    return {"serving_default": make_signature(tokenize, specs), **_decoding_signatures(tok)}
+
+
+def model_inputs_signatures(layer: ModelInputs) -> dict[str, Signature]:
+    keys = {*layer.output_keys, "attention_mask"} - {SAMPLES}
+    if layer.stride is not None:
+        keys.add(SAMPLES)
+    served = ModelInputs(
+        layer.tok,
+        layer.sequence_length,
+        layer.truncation,
+        layer.stride,
+        layer.padding_side,
+        layer.truncation_side,
+        layer.is_split_into_words,
+        sorted(keys),
+    )
+    signatures = {"serving_default": _encoding_signature(served, ["text"])}
+    # A length that is too short for the template of a pair still serves single texts.
+    with contextlib.suppress(ValueError):
+        signatures["pairs"] = _encoding_signature(served, ["text", "text_pair"])
+    return signatures | _decoding_signatures(layer.tok)
+
+
+def _encoding_signature(layer: ModelInputs, names: list[str]) -> Signature:
+    padding = {"input_ids": layer.tok.require_pad_token_id(), "special_tokens_mask": 1}
+    padding["word_ids"] = -1
+
+    def encode(*inputs: Tensor) -> Tensors:
+        if layer.is_split_into_words:
+            sequences = tuple(map(_first_of_each_row, inputs[::2], inputs[1::2]))
+        else:
+            sequences = tuple(map(_vector, inputs))
+        outputs = layer.call(sequences if len(sequences) == 2 else sequences[0])
+        if layer.stride is None:
+            return outputs
+        return by_sample(outputs, tf.shape(inputs[0])[0], padding)
+
+    specs = []
+    for name in names:
+        specs.append(tf.TensorSpec([None] * (1 + layer.is_split_into_words), tf.string, name))
+        if layer.is_split_into_words:
+            specs.append(tf.TensorSpec([None], tf.int32, f"{name}_length"))
+    return make_signature(encode, specs)
+
+
+def _decoding_signatures(tok: Tokenizer) -> dict[str, Signature]:
+    def by_mask(ids: Tensor, mask: Tensor) -> Tensors:
+        is_alike = tf.reduce_all(tf.equal(tf.shape(ids), tf.shape(mask)))
+        with requiring(is_alike, "input_ids and attention_mask must have the same shape."):
+            ids = attach_mask(tf.identity(ids), tf.not_equal(mask, 0))
+        return {"text": tok.detokenize(ids)}
+
+    # The server's `pad_variable_length_inputs` extends a mask with its first element, mostly a 1.
+    def by_length(ids: Tensor, lengths: Tensor) -> Tensors:
+        return {"text": tok.detokenize(_first_of_each_row(ids, lengths))}
+
+    integer = _integer_type(tok)
+    ids, mask = (tf.TensorSpec([None, None], integer, n) for n in ("input_ids", "attention_mask"))
+    length = tf.TensorSpec([None], tf.int32, "length")
+    example = {"input_ids": tf.constant([[tok.vocabulary_size() - 1]], integer)}
+    return {
+        "detokenize": make_signature(
+            by_mask, [ids, mask], [example | {"attention_mask": tf.ones([1, 1], integer)}]
+        ),
+        "detokenize_by_length": make_signature(
+            by_length, [ids, length], [example | {"length": tf.constant([1])}]
+        ),
+    }
+
+
+def _first_of_each_row(matrix: Tensor, lengths: Tensor) -> tf.RaggedTensor:
+    rows, width = tf.unstack(tf.shape(matrix))
+    fits = tf.equal(tf.size(lengths), rows) & tf.reduce_all((lengths >= 0) & (lengths <= width))
+    with requiring(fits, "Each of the ", rows, " rows needs a length from 0 to ", width, "."):
+        lengths = tf.identity(lengths)
+    values = tf.boolean_mask(matrix, tf.sequence_mask(lengths, width))
+    return tf.RaggedTensor.from_row_lengths(values, lengths, validate=False)
+
+
+def _vector(text: Tensor) -> Tensor:
+    """The server does not check a request against the signature's shapes."""
+    is_vector = tf.equal(tf.raw_ops.Rank(input=text), 1)
+    with requiring(is_vector, "Send the texts as one flat list of strings."):
+        return tf.identity(text)
+
+
+def _integer_type(tok: Tokenizer) -> tf.DType:
+    return tf.int64 if tok.output_dtype == "int64" else tf.int32

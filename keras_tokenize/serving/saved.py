@@ -1,0 +1,75 @@
+"""What an export's folder says about itself."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any, Self
+
+from tensorflow.core.protobuf import saved_model_pb2
+
+from keras_tokenize.formats.files import parse_json, read_bytes
+from keras_tokenize.layers.tokenizer import Tokenizer
+from keras_tokenize.spec import TemplateToken
+
+_EXTRA_ASSETS = "assets.extra"
+_SETTINGS = "keras_tokenize.json"
+
+
+def read_meta_graph(folder: Path) -> Any:
+    saved = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
+    return saved.meta_graphs[0]
+
+
+def extra_asset(folder: Path, name: str) -> Path:
+    """The place for a file that the graph does not read."""
+    (folder / _EXTRA_ASSETS).mkdir(exist_ok=True)
+    return folder / _EXTRA_ASSETS / name
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """The layer's options that change its ids, so that `verify` can give them to the reference."""
+
+    sequence_length: int | None = None
+    truncation: str = "longest_first"
+    truncation_side: str = "right"
+    add_special_tokens: bool = True
+    split_special_tokens: bool = False
+    # These two apply to a bare SentencePiece model.
+    add_bos: bool = False
+    add_eos: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        tok: Tokenizer,
+        sequence_length: int | None,
+        truncation: str = "longest_first",
+        truncation_side: str = "right",
+    ) -> Self:
+        layout = tok.pipeline.templates.layout(False)
+        is_bare = tok.spec.sentencepiece_proto is not None
+        return cls(
+            sequence_length,
+            truncation,
+            truncation_side,
+            tok.add_special_tokens,
+            tok.split_special_tokens,
+            add_bos=is_bare and isinstance(layout[0], TemplateToken),
+            add_eos=is_bare and isinstance(layout[-1], TemplateToken),
+        )
+
+    def write(self, folder: Path) -> None:
+        extra_asset(folder, _SETTINGS).write_text(json.dumps(dataclasses.asdict(self)) + "\n")
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        """The defaults, for a model that recorded nothing."""
+        path = folder / _EXTRA_ASSETS / _SETTINGS
+        stored = parse_json(read_bytes(path), str(path)) if path.exists() else {}
+        types: dict[str, Any] = {field.name: field.type for field in dataclasses.fields(cls)}
+        if not isinstance(stored, dict) or not all(
+            isinstance(value, types.get(name, ())) for name, value in stored.items()
+        ):
+            raise ValueError(f"{path}: these are not settings of this release. Export again.")
+        return cls(**stored)
