@@ -1,0 +1,144 @@
+"""The commands and their options."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from keras_tokenize.cli.terminal import MISTAKE, complain
+from keras_tokenize.corpus.records import MAX_RECORD_BYTES, SHARD_BYTES
+
+_SOURCE = "a Hugging Face Hub id, a folder, a tokenizer.json or a SentencePiece model"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        complain(f"{message}. See `{self.prog} --help`.")
+        sys.exit(MISTAKE)
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(
+        prog="keras-tokenize", description="Exact tokenizers that run in the TensorFlow graph."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (summary, add_arguments) in _COMMANDS.items():
+        add_arguments(
+            commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        )
+
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in _COMMANDS:
+        return parser.parse_args(words)
+    command, args = commands.choices[words[0]], argparse.Namespace(command=words[0])
+    if words[0] == "corpus":
+        args, args.beam_options = command.parse_known_args(words[1:], args)
+        return args
+    # Unlike the plain parse, this takes options between SOURCE and the texts.
+    return command.parse_intermixed_args(words[1:], args)
+
+
+def _source(parser: Any) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=_SOURCE)
+    _revision(parser)
+
+
+def _revision(parser: Any) -> None:
+    parser.add_argument("--revision", help="the branch, tag or commit of a Hub id")
+
+
+def _layer_options(parser: Any) -> None:
+    parser.add_argument("--sequence-length", type=int, metavar="N", help="cut texts to N tokens")
+    parser.add_argument("--pad-token", metavar="TOKEN", help="for a source that has none")
+    parser.add_argument(
+        "--no-special-tokens",
+        dest="add_special_tokens",
+        action="store_false",
+        help="leave out the template, such as <s> and </s>",
+    )
+    parser.add_argument(
+        "--split-special-tokens",
+        action="store_true",
+        help="for untrusted text: no text yields a control id",
+    )
+
+
+def _json(parser: Any) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object for each text")
+
+
+def _file_options(parser: Any) -> None:
+    parser.add_argument(
+        "--format",
+        choices=("auto", "text", "jsonl"),
+        default="auto",
+        help="by default .jsonl, .ndjson and .json are JSON Lines, and other files a text per line",
+    )
+    parser.add_argument(
+        "--text-field", default="text", metavar="NAME", help="in JSON Lines (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--max-record-bytes",
+        type=int,
+        default=MAX_RECORD_BYTES,
+        metavar="N",
+        help="a longer line is a bad record (default: %(default)s)",
+    )
+
+
+def _encode(parser: Any) -> None:
+    _source(parser)
+    explanation = "without any, each line of standard input is a text"
+    parser.add_argument("texts", nargs="*", default=[], metavar="TEXT", help=explanation)
+    _json(parser)
+    _layer_options(parser)
+
+
+def _decode(parser: Any) -> None:
+    _source(parser)
+    explanation = "without any, each line of standard input is a row of ids"
+    parser.add_argument("ids", nargs="*", default=[], metavar="ID", help=explanation)
+    _json(parser)
+    parser.add_argument("--skip-special-tokens", action="store_true", help="leave them out")
+
+
+def _export(parser: Any) -> None:
+    _source(parser)
+    parser.add_argument("folder", metavar="DIR", help="a new folder, such as models/gpt2/1")
+    parser.add_argument("--overwrite", action="store_true", help="replace a model in DIR")
+    _layer_options(parser)
+
+
+def _verify(parser: Any) -> None:
+    parser.add_argument("folder", metavar="DIR", help="an exported model")
+    parser.add_argument("--reference", required=True, metavar="SOURCE", help=_SOURCE)
+    _revision(parser)
+    explanation = "your own texts, checked beside the built-in hard ones"
+    parser.add_argument("files", nargs="*", default=[], metavar="FILE", help=explanation)
+    _file_options(parser)
+
+
+def _corpus(parser: Any) -> None:
+    parser.epilog = "Other options go to Apache Beam. Put them last."
+    _source(parser)
+    parser.add_argument("inputs", nargs="+", metavar="INPUT_GLOB", help="files, gzipped or not")
+    parser.add_argument("output_prefix", metavar="OUTPUT_PREFIX", help="such as out/tokens")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier run's output")
+    parser.add_argument(
+        "--shard-bytes",
+        type=int,
+        default=SHARD_BYTES,
+        metavar="N",
+        help="how much of a plain file goes into a shard (default: %(default)s)",
+    )
+    _file_options(parser)
+    _layer_options(parser)
+
+
+_COMMANDS = {
+    "encode": ("Print the ids and tokens of texts.", _encode),
+    "decode": ("Print the text of ids.", _decode),
+    "export": ("Write a SavedModel for TF Serving.", _export),
+    "verify": ("Compare an exported model with the reference library.", _verify),
+    "corpus": ("Tokenize text or JSON Lines files into sharded TFRecords.", _corpus),
+}

@@ -1,0 +1,91 @@
+"""`keras-tokenize corpus`."""
+
+import argparse
+import contextlib
+import json
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+
+from keras_tokenize.cli.loading import load_tokenizer
+from keras_tokenize.cli.terminal import FAILURE, note, say
+from keras_tokenize.corpus.paths import Output, open_bytes
+
+# Beam's default runner would first download a program.
+_LOCAL_RUNNER = "FnApiRunner"
+_SECONDS_BETWEEN_REPORTS = 5
+
+
+def run(args: argparse.Namespace) -> int:
+    options = _beam_options(args.beam_options)
+    tok = load_tokenizer(args)
+    from keras_tokenize.corpus.transform import TokenizeCorpus
+
+    names = ("format", "text_field", "max_record_bytes", "shard_bytes", "overwrite")
+    keywords = {name: getattr(args, name) for name in names}
+    transform = TokenizeCorpus(tok, args.inputs, args.output_prefix, **keywords)
+    output = transform.output
+    try:
+        with _progress(output, len(transform.parts)), beam.Pipeline(options=options) as pipeline:
+            pipeline.apply(transform)
+    finally:
+        # A job on a cluster goes on after this command is interrupted.
+        if options.view_as(StandardOptions).runner == _LOCAL_RUNNER:
+            output.discard_drafts()
+    return _report(output)
+
+
+def _beam_options(flags: list[str]) -> PipelineOptions:
+    options = PipelineOptions(flags)
+    standard = options.view_as(StandardOptions)
+    standard.runner = standard.runner or _LOCAL_RUNNER
+    # Beam passes what it does not know on to the runner, and the local one would ignore it.
+    if standard.runner == _LOCAL_RUNNER:
+        known = PipelineOptions([]).get_all_options().keys()
+        given = PipelineOptions(flags).get_all_options(retain_unknown_options=True)
+        if unknown := given.keys() - known:
+            raise ValueError(f"--{min(unknown)} is an option of neither this command nor Beam.")
+    return options
+
+
+@contextlib.contextmanager
+def _progress(output: Output, total: int) -> Iterator[None]:
+    """Watches the drafts, which works wherever the workers run."""
+    started, finished = time.monotonic(), threading.Event()
+
+    def watch() -> None:
+        while not finished.wait(_SECONDS_BETWEEN_REPORTS):
+            with contextlib.suppress(OSError):  # The drafts are renamed at the end.
+                if files := output.drafted():
+                    done = sum(file.path.endswith(".done") for file in files)
+                    megabytes = sum(file.size_in_bytes for file in files) / 1e6
+                    seconds = time.monotonic() - started
+                    note(f"{done} of {total} shards, {megabytes:,.1f} MB written, {seconds:.0f} s")
+
+    note(f"0 of {total} shards")
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
+
+
+def _report(output: Output) -> int:
+    with open_bytes(output.summary) as file:
+        summary: dict[str, Any] = json.load(file)
+    say(f"records: {summary['records']:,}")
+    say(f"tokens: {summary['tokens']:,}")
+    say(f"blank lines: {summary['blank']:,}")
+    say(f"bad records: {summary['bad']:,}" + f", in {output.bad_records}" * bool(summary["bad"]))
+    say(f"shards: {len(summary['shards']):,}, in {output.prefix}-*.tfrecord")
+    if summary["bad"]:
+        with open_bytes(output.bad_records) as file:
+            first = json.loads(file.readline())
+        note(f"The first bad record is {first['file']}, line {first['line']}: {first['reason']}")
+    return FAILURE if summary["bad"] and not summary["records"] else 0

@@ -1,0 +1,55 @@
+"""`keras-tokenize verify`."""
+
+import argparse
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from keras_tokenize.cli.loading import quieten
+from keras_tokenize.cli.terminal import FAILURE, say, token_line
+from keras_tokenize.corpus.records import BLANK, Reader
+
+if TYPE_CHECKING:
+    from keras_tokenize.verify import Difference
+
+
+def run(args: argparse.Namespace) -> int:
+    reader = Reader(args.format, args.text_field, args.max_record_bytes)
+    for path in [args.folder, *args.files]:
+        os.stat(path)  # A mistyped name is reported before the wait for TensorFlow.
+    quieten()
+    from keras_tokenize.verify import verify
+
+    report = verify(args.folder, args.reference, _texts(reader, args.files), revision=args.revision)
+    if report.skipped:
+        say(f"Skipped {report.skipped:,} texts for which {report.library} defines no answer.")
+    if report.shortest is None:
+        say(f"The export agrees with {report.library} on all {report.checked:,} texts.")
+        return 0
+    share = f"{report.differing:,} of {report.checked:,}"
+    say(f"The export differs from {report.library} on {share} texts.")
+    _show(report.shortest)
+    return FAILURE
+
+
+def _texts(reader: Reader, paths: list[str]) -> Iterator[str]:
+    for path in paths:
+        with open(path, "rb") as file:
+            for record in reader.read(file, path):
+                if record.fault is None:
+                    yield record.text
+                elif record.fault != BLANK:
+                    raise ValueError(f"{path}, line {record.line}: {record.fault}")
+
+
+def _show(difference: "Difference") -> None:
+    say(f"Shortest text found: {difference.text!r}")
+    for name, answer in (("export", difference.exported), ("reference", difference.reference)):
+        say(name)
+        if answer.ids is None:
+            say(f"  error:   {answer.decoded}")
+            continue
+        print(f"  ids:     {token_line(answer.ids)}")
+        if answer.decoded is not None:
+            print(f"  tokens:  {token_line(map(repr, answer.tokens))}")
+            say(f"  decoded: {answer.decoded!r}")
