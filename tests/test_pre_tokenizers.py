@@ -111,7 +111,9 @@ def test_the_pipeline_is_told_what_it_must_do():
     assert not PreTokenizers(SEQUENCES["xlm-r"]).needs_origin
 
 
-@pytest.mark.parametrize("stage", [spec.Metaspace("ab"), spec.CharDelimiterSplit("")])
+@pytest.mark.parametrize(
+    "stage", [spec.Metaspace("ab"), spec.Metaspace("\ud800"), spec.CharDelimiterSplit("")]
+)
 def test_a_delimiter_must_be_one_character(stage):
     with pytest.raises(Refusal, match="pre_tokenizer.* exactly one character"):
         PreTokenizers([stage])

@@ -290,10 +290,11 @@ def _anchor(name: str) -> Node:
         word = named("onig_word")
         sides = [(Behind(word, side), Ahead(word, side == (name == "B"))) for side in (False, True)]
         return Choice(tuple(map(Sequence, sides)))
-    return {
+    anchors: dict[str, Node] = {
         "A": start,
         "z": _END,
         "Z": Ahead(Sequence((Repeat(_NEWLINE, 0, 1), _END))),
         "^": Choice((start, Sequence((Behind(_NEWLINE), Ahead(ANY))))),
         "$": Ahead(~_NEWLINE, negated=True),
-    }[name]
+    }
+    return anchors[name]

@@ -90,5 +90,5 @@ def _steps(stage: spec.PreTokenizer, is_last: bool) -> Iterator[tf.Module]:
 
 
 def _check_one_char(field: str, value: str) -> None:
-    if len(value) != 1:
+    if len(value) != 1 or "\ud800" <= value <= "\udfff":
         raise Refusal(field, value, "it must be exactly one character.")
