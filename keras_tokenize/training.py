@@ -15,7 +15,7 @@ from tqdm.auto import tqdm
 from keras_tokenize import spec
 from keras_tokenize.formats import tokenizer_json
 from keras_tokenize.formats.model_json import units_of
-from keras_tokenize.formats.roles import ROLES
+from keras_tokenize.formats.roles import ROLES, unknown_id
 from keras_tokenize.formats.sentencepiece_model import (
     BYTE_PIECES,
     Piece,
@@ -108,18 +108,12 @@ def _renumbered(stage: spec.PostProcessor, new_id: Callable[[int], int]) -> spec
     return stage
 
 
-def _unknown_token(model: spec.Model) -> str | None:
-    if isinstance(model, spec.Unigram):
-        return None if model.unk_id is None else model.pieces[model.unk_id]
-    return model.unk_token
-
-
 def _kept_tokens(tokenizer: spec.TokenizerSpec) -> list[str]:
     """The tokens that have a job, in their order, then those that let any text be spelled."""
     model = tokenizer.model
     ids = {token.id for token in tokenizer.added_tokens} | set(_role_ids(tokenizer).values())
-    if unknown := _unknown_token(model):
-        ids.add(model.vocab[unknown])
+    if (unknown := unknown_id(model)) is not None:
+        ids.add(unknown)
 
     def note(index: int) -> int:
         ids.add(index)
@@ -166,7 +160,9 @@ def _with_tokenizers(
         if hasattr(model, key):
             options[key] = getattr(model, key)
     if isinstance(model, spec.Unigram):
-        options |= {"unk_token": _unknown_token(model), "initial_alphabet": _alphabet(tokenizer)}
+        options["initial_alphabet"] = _alphabet(tokenizer)
+        if model.unk_id is not None:
+            options["unk_token"] = model.pieces[model.unk_id]
     kind = "Bpe" if isinstance(model, spec.BPE) else type(model).__name__
     trainer = getattr(tokenizers.trainers, f"{kind}Trainer")(special_tokens=kept, **options)
     try:

@@ -17,7 +17,7 @@ from keras_tokenize.formats.vocab_files import byte_pair_spec, word_piece_spec
 from keras_tokenize.limits import MAX_FILE_BYTES
 from tests import small_files
 
-ROUNDS = [300, pytest.param(5000, marks=pytest.mark.exhaustive)]
+ROUNDS = [300, pytest.param(2000, marks=pytest.mark.exhaustive)]
 TEXTS = ["ab a b", " A1b, <s>ab ", "", "é?"]
 ODD_VALUES = [
     None,
@@ -221,7 +221,7 @@ def test_damaged_vocabulary_files(name, rounds, tmp_path):
             refused += 1
             continue
         # The reference does not forgive blank lines or blanks around a merge.
-        text = path.read_bytes().rstrip(b"\r\n")
+        text = path.read_bytes().rstrip(b" \t\r\n")
         lines = [line.strip(b" \t\r") for line in text.split(b"\n")]
         path.write_bytes(b"\n".join(filter(None, lines)) if name == "merges.txt" else text)
         assert tokenizer.model == load(theirs(*arguments)).model

@@ -37,7 +37,11 @@ def test_a_file_is_read_as_tokenizers_reads_it(name):
 
 
 def _unwrapped(stage):
-    """A sequence of one stage is that stage."""
+    """A sequence of one stage is that stage, and a template has only the tokens that it uses."""
+    if isinstance(stage, dict) and stage["type"] == "TemplateProcessing":
+        parts = stage["single"] + stage["pair"]
+        used = [part["SpecialToken"]["id"] for part in parts if "SpecialToken" in part]
+        return stage | {"special_tokens": [stage["special_tokens"][name] for name in used]}
     if isinstance(stage, dict) and stage["type"] == "Sequence":
         (members,) = (value for key, value in stage.items() if key != "type")
         return members[0] if len(members) == 1 else members

@@ -87,6 +87,13 @@ def test_earlier_files_in_the_folder_neither_win_nor_get_lost(tmp_path):
     assert load(tmp_path / "tokenizer.json.old") == word_pieces
 
 
+def test_a_config_that_would_convert_a_sentencepiece_model_is_refused(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "mistral"}')
+    with pytest.raises(ValueError, match="config.json: model_type is 'mistral'"):
+        save_pretrained(sentencepiece_spec(small_files.sentencepiece_model("bpe")), tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["config.json"]
+
+
 def test_saving_does_not_write_through_a_link(tmp_path):
     (tmp_path / "blob").write_text("shared")
     (tmp_path / "tokenizer.json").symlink_to(tmp_path / "blob")

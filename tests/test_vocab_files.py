@@ -16,7 +16,7 @@ SAVED_AS = {
     "CR": lambda text: text.replace("\n", "\r"),
     "BOM": lambda text: "\ufeff" + text,
     "no final newline": lambda text: text.rstrip("\n"),
-    "blank lines at the end": lambda text: text + "\n\n",
+    "blank lines at the end": lambda text: text + "\n  \n",
     "trailing blanks": lambda text: text.replace("\n", " \t\n"),
 }
 MERGES_SAVED_AS = SAVED_AS | {

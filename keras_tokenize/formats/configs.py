@@ -110,7 +110,8 @@ class Configs:
         for key, value in config.values.items():
             short_key = key.removesuffix("_token")
             is_standard = key != short_key and short_key in TOKEN_KEYS
-            if is_standard or (key != short_key and isinstance(value, str | dict)):
+            is_token = isinstance(value, str) or (isinstance(value, dict) and "content" in value)
+            if is_standard or (key != short_key and is_token):
                 field = key if is_standard else shown(key)
                 self.named[short_key] = None if value is None else _token(value, field, is_special)
             elif key == "additional_special_tokens":

@@ -18,7 +18,7 @@ _KINDS = {
 def typed(value: Any, kind: type, field: str) -> Any:
     if type(value) is not kind:
         raise Refusal(field, value, f"it must be {_KINDS[kind]}. Mend the file or save it again.")
-    if kind is str and not is_unicode(value):
+    if isinstance(value, str) and not is_unicode(value):
         raise Refusal(field, value, "it holds a lone surrogate, which no text can. Remove it.")
     return value
 

@@ -1,5 +1,6 @@
 """Reading a user's file as bytes, lines or JSON, with errors that name it."""
 
+import gc
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -12,6 +13,18 @@ FilePath = str | os.PathLike[str]
 
 _CHUNK_BYTES = 1 << 24
 _LFS_POINTER = b"version https://git-lfs"
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """A vocabulary is many small lists and no cycles, so collecting garbage only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def is_remote(path: FilePath) -> bool:

@@ -20,6 +20,7 @@ _JSON_START = re.compile(rb"\s*[{\[]\s*(?:[\"{}\[\]\d]|\Z)")
 _PROTO_START = b"\n"  # The tag of a model's first piece.
 
 
+@files.without_collecting()
 def load(source: Any, revision: str | None = None) -> spec.TokenizerSpec:
     """Reads a Hub id, a folder, a file, or a `tokenizers` or `transformers` object.
 

@@ -26,7 +26,7 @@ def with_roles(
     A role that is named `None` stays empty.
     """
     named = named or {}
-    ids = {}
+    ids: dict[str, int | None] = {}
     for role in ROLES:
         token = named.get(role, "")
         if token is None:
@@ -41,12 +41,16 @@ def with_roles(
     return replace(tokenizer, roles=spec.Roles(**ids, padding_side=side))
 
 
+def unknown_id(model: spec.Model) -> int | None:
+    if isinstance(model, spec.Unigram):
+        return model.unk_id
+    return None if model.unk_token is None else model.vocab.get(model.unk_token)
+
+
 def _conventional_id(tokenizer: spec.TokenizerSpec, role: str) -> int | None:
     model = tokenizer.model
-    if role == "unk":
-        own = model.unk_id if isinstance(model, spec.Unigram) else model.vocab.get(model.unk_token)
-        if own is not None:
-            return own
+    if role == "unk" and (own := unknown_id(model)) is not None:
+        return own
     specials = {token.content: token.id for token in tokenizer.added_tokens if token.special}
     for token in _CONVENTIONAL[role]:
         if token in specials:

@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from keras_tokenize import spec
+from keras_tokenize.errors import naming
 from keras_tokenize.formats import files, tokenizer_json
+from keras_tokenize.formats.classes import CLASSES, choose_class
 from keras_tokenize.formats.configs import KEYS_OF_ROLE, OWN_ROLES_KEY
+from keras_tokenize.formats.fields import Fields
 from keras_tokenize.formats.folders import Folder
 from keras_tokenize.formats.older import SENTENCEPIECE_PATTERNS
 from keras_tokenize.formats.scores import spell_score
@@ -31,9 +34,18 @@ def save_pretrained(tokenizer: spec.TokenizerSpec, folder: files.FilePath) -> No
         _write(target / "tokenizer.json", _tokenizer_json(tokenizer).encode())
     else:
         config |= _sentencepiece_settings(tokenizer)
+        _check_class_is_honored(target, config["tokenizer_class"])
         _write(target / "tokenizer.model", tokenizer.sentencepiece_proto)
         _set_aside(target / "tokenizer.json")
     _write(target / "tokenizer_config.json", json.dumps(config, indent=2).encode() + b"\n")
+
+
+def _check_class_is_honored(target: Path, class_name: str) -> None:
+    with naming(str(target / "config.json")):
+        model = Fields(Folder.at(str(target)).json("config.json"))
+        if choose_class(class_name, model.get("model_type", str, None)) != CLASSES[class_name]:
+            reason = "it would convert the model and change the ids. Save to another folder."
+            raise model.refusal("model_type", reason)
 
 
 def _kept_settings(target: Path) -> dict[str, Any]:

@@ -13,6 +13,9 @@ _DIGITS_LIMIT = 1 << 64
 
 
 def read_score(text: str) -> float:
+    whole, _, fraction = text.partition(".")
+    if len(text) <= 20 and fraction.isdecimal():  # No exponent, and the digits fit.
+        return float(whole + fraction) / _POWERS_OF_TEN[len(fraction)]
     mantissa, _, exponent_text = text.lower().partition("e")
     whole, _, fraction = mantissa.lstrip("-").partition(".")
     digits, exponent = int(whole + fraction), int(exponent_text or 0) - len(fraction)

@@ -21,6 +21,7 @@ from keras_tokenize.limits import MAX_FILE_BYTES
 _SOURCE = "the tokenizer in the saved model"
 
 
+@files.without_collecting()
 def dump_spec(tokenizer: spec.TokenizerSpec) -> str:
     header: dict[str, Any] = {"roles": asdict(tokenizer.roles)}
     if tokenizer.sentencepiece_proto is None:
@@ -35,6 +36,7 @@ def dump_spec(tokenizer: spec.TokenizerSpec) -> str:
     return base64.b64encode(packed).decode()
 
 
+@files.without_collecting()
 def load_spec(stored: str) -> spec.TokenizerSpec:
     """The inverse of `dump_spec`. It checks the contents like any file's, and opens no path."""
     with naming(_SOURCE):

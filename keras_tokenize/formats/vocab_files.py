@@ -85,6 +85,7 @@ def word_piece_spec(
     )
 
 
+@files.without_collecting()
 def read_byte_pair(vocab: VocabSource, merges: MergesSource) -> spec.BPE:
     """Each argument is a path, or the contents: a dict of ids, and a list of merges."""
     ids = _read_vocab_json(vocab) if isinstance(vocab, str | os.PathLike) else _given_vocab(vocab)
@@ -106,7 +107,7 @@ def read_word_pieces(vocab: VocabSource) -> dict[str, int]:
     with naming(name):
         if _JSON_OBJECT.match(text):
             return _checked_vocab_json(files.parse_json(text, name))
-        lines = files.split_lines(text.rstrip("\r\n"))
+        lines = files.split_lines(text.rstrip(" \t\r\n"))
         ids = vocabulary.numbered(line.rstrip(_WHITE_SPACE) for line in lines)
         return vocabulary.checked_vocab(ids, "vocab")
 
