@@ -1,0 +1,35 @@
+"""Each family's export in TensorFlow's C++ loader, which is what TF Serving runs."""
+
+import pytest
+
+import keras_tokenize as kt
+from keras_tokenize.serving.linked_ops import ops_of
+from keras_tokenize.verify import verify
+from tests.exports import DEFAULT_FAMILIES, byte_pair_files, exported
+from tests.families import FAMILIES
+from tests.material import HARD_TEXTS
+from tests.served import check_family, meta_graph, serve, unpadded
+
+
+@pytest.mark.parametrize("name", DEFAULT_FAMILIES)
+def test_eight_threads_get_the_reference_without_tf_text(name):
+    check_family(exported(name), FAMILIES[name](), HARD_TEXTS)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", [name for name in FAMILIES if name not in DEFAULT_FAMILIES])
+def test_every_other_family(name, tmp_path):
+    family = FAMILIES[name]()
+    kt.export(kt.from_pretrained(family.source), tmp_path)
+    check_family(tmp_path, family, HARD_TEXTS)
+
+
+@pytest.mark.exhaustive
+def test_the_sentencepiece_engine_runs_with_the_library_that_the_server_links(tmp_path):
+    kt.export(kt.BytePairTokenizer(*byte_pair_files("GPT-2"), engine="sentencepiece"), tmp_path)
+    assert "SentencepieceTokenizeOp" in ops_of(meta_graph(tmp_path).graph_def)
+    texts = [text for text in HARD_TEXTS if "<|endoftext|>" not in text]
+    request = "serving_default", {"text": texts}
+    (answer,) = serve(tmp_path, [request], text_ops=["_sentencepiece_tokenizer.so"])
+    assert unpadded(answer) == FAMILIES["GPT-2"]().ids(texts)
+    assert verify(tmp_path, FAMILIES["GPT-2"]().source).checked
