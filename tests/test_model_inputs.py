@@ -86,6 +86,11 @@ def test_words_come_in_lists_or_tensors():
     assert lists(layer(words[0])) == {"word_ids": expected["word_ids"][0]}
 
 
+def test_a_first_text_without_words_keeps_the_others():
+    layer = kt.ModelInputs(tokenizer("Word-level"), is_split_into_words=True, outputs="word_ids")
+    assert lists(layer([[], ["a"]])) == {"word_ids": [[-1], [0]]}
+
+
 def test_runs_in_a_dataset():
     layer = kt.ModelInputs(tokenizer("Word-level"), 4, stride=1)
     pairs = (["a", "b"], ["one two three four five", "six"])
