@@ -217,10 +217,16 @@ class WordLevel:
 
 @dataclass(frozen=True)
 class Unigram:
+    """With `float32_sums`, a whole text has one running score, as in `sentencepiece`.
+
+    No pre-tokenizer may then remove text.
+    """
+
     pieces: tuple[str, ...] = field(repr=False)
     scores: tuple[float, ...] = field(repr=False)
     unk_id: int | None = None
     byte_fallback: bool = False
+    float32_sums: bool = False
 
     @cached_property
     def vocab(self) -> Mapping[str, int]:

@@ -8,7 +8,6 @@ import sentencepiece
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
-from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
 
 from keras_tokenize.formats.sentencepiece_model import BYTE_PIECES, sentencepiece_spec
 from keras_tokenize.layers.tokenizer import Tokenizer
@@ -37,19 +36,12 @@ class Comparison:
     def __init__(self, proto, **template):
         self.layer = Tokenizer(sentencepiece_spec(proto, source="tested.model", **template))
         self.reference = sentencepiece.SentencePieceProcessor(model_proto=proto, **template)
-        self.is_unigram = (
-            ModelProto.FromString(proto).trainer_spec.model_type == TrainerSpec.UNIGRAM
-        )
 
     def differences(self, texts):
-        """Unigram pieces may come in another order, since their sum of scores is then the same."""
         ids = self.layer(tf.constant(texts, tf.string))
         found = [row.tolist() for row in ids.numpy()]
         expected = self.reference.encode(list(texts), num_threads=1)
-        key = sorted if self.is_unigram else list
-        return [
-            row for row in zip(texts, found, expected, strict=True) if key(row[1]) != key(row[2])
-        ]
+        return [row for row in zip(texts, found, expected, strict=True) if row[1] != row[2]]
 
     def assert_decodes_alike(self, texts):
         rows = self.reference.encode(list(texts), num_threads=1)
@@ -116,16 +108,43 @@ def test_tied_and_signed_scores_merge_in_the_reference_s_order():
     assert Comparison(proto).differences(mixtures("aaabb c", 1000, longest=12)) == []
 
 
-@pytest.mark.xfail(strict=True, reason="sentencepiece rounds a text's running score to float32")
 def test_near_ties_late_in_a_long_text():
     pieces = [("▁", -10), ("a", -1), ("b", -1), ("ab", -2.0001), ("c", -10)]
     assert Comparison(written(pieces)).differences(["c " * 500 + "ab"]) == []
 
 
+@pytest.mark.parametrize(
+    "seed", [0, 1, 2, *(pytest.param(s, marks=pytest.mark.exhaustive) for s in range(3, 16))]
+)
+def test_rounding_and_resets_of_the_running_score(seed):
+    """Paths of one length all but tie. The larger scores bring a reset every few words."""
+    rng = random.Random(seed)
+    scale, longest = [(9, 4), (300, 6), (3, 16), (40_000, 3), (-9, 5), (9, 1)][seed % 6]
+    names = {"".join(rng.choices("aabé", k=rng.randint(1, longest))) for _ in range(40)}
+    pieces = [
+        (name, -scale * len(name) - rng.choice([0, 1e-4, 1e-2, 1]) * rng.random())
+        for name in sorted(names | {"▁", "a", "a" * longest})
+    ]
+    tested = Comparison(written([*pieces, ("z", -1)]))
+    size = min(60_000, 3_000_000 // abs(scale))
+    texts = [
+        "".join(rng.choices(letters, k=length))
+        for letters in ("aabé ", "aaaabbé" * 5 + "x ", "aab")
+        for length in (0, 1, 31, 32, 33, 64, 100, size // 20, size)
+    ]
+    assert tested.differences([*texts, "a" * (size // 20), "", "b a"]) == []
+    assert tested.differences([""]) == tested.differences([]) == []
+
+
+@pytest.mark.parametrize("name", ["T5", "ALBERT", "XLM-RoBERTa"])
+def test_long_texts(name):
+    lines = random.Random(0).choices([*LINES, "1000000 ..... 中文的文字" * 3], k=4000)
+    assert comparison(name).differences([" ".join(lines), " ".join(lines[::-7])]) == []
+
+
 def mutant(rng):
-    """Scores are multiples of 1/64, so that rounding never decides between two paths."""
     names = ["▁", *"abc", "ab", "bc", "▁a", "abc", "▁ab", "c▁", "▁▁", " ", "a b", "<u>", "ca"]
-    pieces = [[name, -rng.randrange(64, 640) / 64, Piece.NORMAL] for name in names]
+    pieces = [[name, -rng.randrange(64, 640) / 60, Piece.NORMAL] for name in names]
     for piece in rng.sample(pieces, rng.randint(0, 2)):
         piece[2] = rng.choice([Piece.USER_DEFINED, Piece.USER_DEFINED, Piece.CONTROL, Piece.UNUSED])
     byte_fallback, suffix, dummy, remove, escape = (rng.random() < 0.6 for _ in range(5))

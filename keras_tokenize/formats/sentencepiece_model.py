@@ -176,8 +176,8 @@ def _unigram(model: Any, pieces: list[str], types: list[int]) -> spec.Unigram:
             scores[index] = float(np.float32(0.1 * (len(pieces[index].encode()) - 1)))
         elif kind != Piece.NORMAL:
             scores[index] = 0.0
-    byte_fallback = model.trainer_spec.byte_fallback
-    return spec.Unigram(tuple(pieces), tuple(scores), types.index(Piece.UNKNOWN), byte_fallback)
+    unk_id, byte_fallback = types.index(Piece.UNKNOWN), model.trainer_spec.byte_fallback
+    return spec.Unigram(tuple(pieces), tuple(scores), unk_id, byte_fallback, float32_sums=True)
 
 
 def _byte_pair(model: Any, pieces: list[str], types: list[int]) -> spec.BPE:

@@ -17,14 +17,10 @@ def visit(successors: Callable[[Tensor], Tensor], starts: Tensor, count: Tensor)
         return (step < _SINGLE_STEPS) & (tf.size(nodes) > 0)
 
     def advance(step: Tensor, nodes: Tensor, visited: Tensor) -> tuple[Tensor, ...]:
-        visited = tf.raw_ops.TensorListPushBack(input_handle=visited, tensor=nodes)
         targets = successors(nodes)
-        return step + 1, tf.gather_nd(targets, tf.where(targets < count)), visited
+        return step + 1, tf.gather_nd(targets, tf.where(targets < count)), push(visited, nodes)
 
-    visited = tf.raw_ops.EmptyTensorList(
-        element_shape=[-1], max_num_elements=-1, element_dtype=tf.int32
-    )
-    _, left, visited = arrays.loop(unfinished, advance, (0, starts, visited))
+    _, left, visited = arrays.loop(unfinished, advance, (0, starts, empty_list([-1])))
     reached = arrays.mask_at(concat_list(visited, tf.int32, [-1]), count)
     return arrays.positions(
         tf.cond(
@@ -33,6 +29,17 @@ def visit(successors: Callable[[Tensor], Tensor], starts: Tensor, count: Tensor)
             lambda: reached,
         )
     )
+
+
+def empty_list(shape: list[int]) -> Tensor:
+    """A tensor list for int32 items."""
+    return tf.raw_ops.EmptyTensorList(
+        element_shape=shape, max_num_elements=-1, element_dtype=tf.int32
+    )
+
+
+def push(items: Tensor, item: Tensor) -> Tensor:
+    return tf.raw_ops.TensorListPushBack(input_handle=items, tensor=item)
 
 
 def concat_list(items: Tensor, dtype: tf.DType, shape: list[int]) -> Tensor:

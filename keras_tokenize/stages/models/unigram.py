@@ -13,9 +13,11 @@ from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.models.unigram_cuts import Cuts
+from keras_tokenize.stages.models.unigram_lattice import GRADE_BITS, GRADE_STEP, MAX_GRADE
+from keras_tokenize.stages.models.unigram_rounding import MAX_FLOAT32_SCORE, Rounding
 from keras_tokenize.stages.models.unigram_unknowns import Unknowns
 from keras_tokenize.stages.models.unigram_viterbi import Viterbi
-from keras_tokenize.stages.models.units import spell_in_units, split_units, text_of
+from keras_tokenize.stages.models.units import Units, spell_in_units, split_units, text_of
 from keras_tokenize.tables.spelling import Spelling
 
 MAX_PIECE_UNITS = 512  # As in SentencePiece. A chunk of a long word takes its square in memory.
@@ -24,6 +26,8 @@ _UNKNOWN_PENALTY = 10.0
 
 
 class Unigram(Model):
+    """With float32 sums, words have graded pieces for ids until they are seen in context."""
+
     def __init__(self, model: spec.Unigram, spelling: Spelling) -> None:
         super().__init__()
         self._byte_level = spelling.byte_level
@@ -34,7 +38,10 @@ class Unigram(Model):
         _check(model, spelling, ids, lengths, scores)
 
         unknown_score = scores.min() - _UNKNOWN_PENALTY
+        if model.float32_sums:
+            unknown_score = float(np.float32(unknown_score))
         self._viterbi = Viterbi(symbols, lengths, scores[ids], unknown_score)
+        self._rounding = Rounding(self._viterbi.lattice) if model.float32_sums else None
         self._ids = tf.constant(np.append(ids, [model.unk_id or 0] * 2), tf.int32)
         self._unknowns, literal = None, b""
         if model.unk_id is not None:
@@ -49,7 +56,7 @@ class Unigram(Model):
 
         # An array, since a module would look into each item of a list.
         self._likely_words = np.array(_likely_words(pieces, spelling), object)
-        self._cuts = Cuts(pieces, literal, self._viterbi.sums_are_exact)
+        self._cuts = Cuts(pieces, literal, self._viterbi.sums_are_exact or model.float32_sums)
 
     def whole_words(self) -> dict[bytes, int]:
         words = self._likely_words
@@ -61,12 +68,40 @@ class Unigram(Model):
         ids = tokens.ids.numpy()[splits[:-1][is_whole]]
         return dict(zip(words[is_whole], ids.tolist(), strict=True))
 
-    def cuts(self, text: Text, starts_piece: Tensor | None = None) -> Tensor | None:
+    def cuts(self, text: Text, starts_piece: Tensor) -> Tensor:
         return self._cuts(text, starts_piece)
 
     def encode(self, words: Text, spans: bool) -> Tokens:
         units = split_units(words, self._byte_level)
-        firsts, pieces = self._viterbi.best_paths(units)
+        firsts, pieces = self._viterbi.best_paths(units, graded=self._rounding is not None)
+        if self._rounding is not None:
+            return units.tokens(units.splits(firsts), pieces, firsts, spans)
+        return self._tokens(units, firsts, pieces, spans)
+
+    def in_context(
+        self, tokens: Tokens, text: Text, starts: Tensor, ends: Tensor, word_splits: Tensor
+    ) -> Tokens:
+        if self._rounding is None:
+            return tokens
+        units = split_units(Text(text.data, tf.concat([starts, [text.size]], 0)), self._byte_level)
+        grades = tf.math.unsorted_segment_min(
+            tokens.ids & MAX_GRADE, arrays.row_ids(tokens.splits), tf.size(starts)
+        )
+        pieces = tf.bitwise.right_shift(tokens.ids, GRADE_BITS)
+        margins = tf.cast(grades, tf.float32) * GRADE_STEP
+        last_pieces = self._rounding.last_pieces(units, pieces, margins, word_splits)
+        firsts, lasts = self._viterbi.trace_back(last_pieces, units.bounds)
+        spans = tokens.starts is not None
+        tokens = self._tokens(units, firsts, arrays.take(last_pieces, lasts), spans)
+        if not spans:
+            return tokens
+        owners = arrays.row_ids(tokens.splits)
+        return tokens._replace(
+            starts=tokens.starts - arrays.take(starts, owners),
+            ends=tokens.ends - arrays.take(ends, owners),
+        )
+
+    def _tokens(self, units: Units, firsts: Tensor, pieces: Tensor, spans: bool) -> Tokens:
         ids = arrays.take(self._ids, pieces)
         if self._unknowns is None:
             return units.tokens(units.splits(firsts), ids, firsts, spans)
@@ -93,8 +128,9 @@ def _check(
     for index in ids[lengths > MAX_PIECE_UNITS]:
         reason = f"a piece may have {MAX_PIECE_UNITS} characters. Make it an added token instead."
         raise Refusal(f"model.vocab[{index}]", model.pieces[index], reason)
-    for index in np.flatnonzero(~(np.abs(scores) <= MAX_SCORE)):
-        reason = f"a score must be a number within ±{MAX_SCORE}. Give the piece's log probability."
+    limit = MAX_FLOAT32_SCORE if model.float32_sums else MAX_SCORE
+    for index in np.flatnonzero(~(np.abs(scores) <= limit)):
+        reason = f"a score must be a number within ±{limit:g}. Give the piece's log probability."
         raise Refusal(f"model.vocab[{index}]", [model.pieces[index], model.scores[index]], reason)
 
 

@@ -35,7 +35,7 @@ class Cuts(tf.Module):
         self._spaces_lead = bool(np.delete(separable[:, _SPACE], _SPACE).all())
         self._spaces_join = not separable[_SPACE, _SPACE]
 
-    def __call__(self, text: Text, starts_piece: Tensor | None) -> Tensor | None:
+    def __call__(self, text: Text, starts_piece: Tensor) -> Tensor:
         data = text.data
         is_mark = between(data, ord("!"), ord("/")) | between(data, ord(":"), ord("?"))
         if self._sums_are_exact:
@@ -44,8 +44,6 @@ class Cuts(tf.Module):
                 return cuts
             is_space = tf.equal(data, _SPACE)
             return cuts | (is_space & ~before(is_space) if self._spaces_join else is_space)
-        if starts_piece is None:
-            return None
         ends_word = after(starts_piece)
         is_free = self._where_separable(text, is_mark & (ends_word | after(ends_word)))
         return is_free & (ends_word | after(is_free))

@@ -18,8 +18,14 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
-from keras_tokenize.ops.chains import concat_list
+from keras_tokenize.ops.chains import concat_list, empty_list, push
 from keras_tokenize.ops.trie import SymbolTrie
+from keras_tokenize.stages.models.units import Units
+
+# A graded piece is its number, followed by this many bits that say by how much its bid won.
+GRADE_BITS = 9
+MAX_GRADE = (1 << GRADE_BITS) - 1
+GRADE_STEP = 2.0**-10
 
 
 class Schedule(NamedTuple):
@@ -55,8 +61,8 @@ class _Walkers(NamedTuple):
 
 # From a step, its first slot and its number of lanes, the scores of paths that start there.
 _Entry = Callable[[Tensor, Tensor, Tensor], Tensor]
-# From a step's walkers, their bids and each lane's best score, what to keep of it.
-_Record = Callable[[_Walkers, Tensor, Tensor], Tensor]
+# From a step's walkers, their bids, and each lane's bid of one unit and best bid, what to keep.
+_Record = Callable[[_Walkers, Tensor, Tensor, Tensor], Tensor]
 
 
 class Lattice(tf.Module):
@@ -70,30 +76,63 @@ class Lattice(tf.Module):
         self.max_length = int(lengths.max(initial=1))
         self.unknown = self._trie.root + 1
         # The root's entry serves every node that ends no piece.
-        self._scores = tf.constant(np.append(scores, [-np.inf, unknown_score]))
+        self.scores = tf.constant(np.append(scores, [-np.inf, unknown_score]))
         self.lengths = tf.constant(np.append(lengths, [0, 1]), tf.int32)
 
-    def last_pieces(self, symbols: Tensor, schedule: Schedule, entry_scores: Tensor) -> Tensor:
+    def last_pieces(
+        self, symbols: Tensor, schedule: Schedule, entry_scores: Tensor, graded: bool
+    ) -> Tensor:
         """For each slot, the last piece of the best path that ends with its unit.
 
         Args:
             symbols: Of all units.
             schedule: The lanes.
             entry_scores: For each slot, the score of a path that starts there, or -inf.
+            graded: Whether to give graded pieces.
         """
 
-        def winners(walkers: _Walkers, bids: Tensor, best: Tensor) -> Tensor:
+        def winners(walkers: _Walkers, bids: Tensor, single: Tensor, best: Tensor) -> Tensor:
             # Of equal bids the last is placed, which is the one that started first.
             wins = tf.where(tf.equal(bids, take(best, walkers.lanes)))
             nodes, lanes = tf.gather_nd(walkers.nodes, wins), tf.gather_nd(walkers.lanes, wins)
-            return arrays.place(nodes, lanes, tf.size(best), -1)
+            longer = arrays.place(nodes, lanes, tf.size(best), -1)
+            if not graded:
+                return longer
+            losing = tf.where(tf.equal(walkers.nodes, take(longer, walkers.lanes)), never, bids)
+            second = tf.maximum(
+                tf.math.unsorted_segment_max(losing, walkers.lanes, tf.size(best)),
+                tf.where(longer >= 0, single, never),
+            )
+            margins = tf.where(best > second, best - second, 0)
+            grades = tf.minimum(margins, MAX_GRADE * GRADE_STEP) / GRADE_STEP
+            return longer * (MAX_GRADE + 1) + tf.cast(grades, tf.int32)
 
         def entry(step: Tensor, first: Tensor, count: Tensor) -> Tensor:
             return tf.slice(entry_scores, first, count)
 
-        steps = tf.size(schedule.splits) - 1
+        steps, never = tf.size(schedule.splits) - 1, np.float64(-np.inf)
         longer, singles = self._run(symbols, schedule, [], entry, winners, steps, tf.int32)
+        if graded:
+            singles = singles * (MAX_GRADE + 1) + (longer & MAX_GRADE)
         return tf.where(longer >= 0, longer, singles)
+
+    def pieces_at(self, units: Units, starts: Tensor) -> list[Tensor]:
+        """Every piece at `starts`, shortest first: which start, its length less one, its number."""
+        root = self._trie.root
+
+        def advance(depth: Tensor, walkers: Tensor, nodes: Tensor, found: Tensor) -> tuple:
+            at = take(starts, walkers) + depth
+            nodes = self._trie.step(nodes, take(units.symbols, at))
+            is_piece = (nodes >= 0) & (nodes < root)
+            pieces = tf.where(is_piece, nodes, self.unknown)
+            rows = tf.stack([walkers, tf.fill(tf.shape(walkers), depth), pieces], 1)
+            found = push(found, tf.gather_nd(rows, tf.where(is_piece | tf.equal(depth, 0))))
+            moves = tf.where((nodes >= 0) & ~take(units.starts_word, at + 1))
+            return depth + 1, tf.gather_nd(walkers, moves), tf.gather_nd(nodes, moves), found
+
+        state = (0, tf.range(tf.size(starts)), tf.fill(tf.shape(starts), root), empty_list([-1, 3]))
+        found = arrays.loop(lambda _, left, *__: tf.size(left) > 0, advance, state)[-1]
+        return tf.unstack(concat_list(found, tf.int32, [-1, 3]), 3, axis=1)
 
     def transfers(self, symbols: Tensor, starts: Tensor, length: int, origin: float) -> Tensor:
         """What the best path through each lane adds, from each way in to each way out.
@@ -129,7 +168,7 @@ class Lattice(tf.Module):
         # Pieces of one unit need no walker, so they are scored here, all at once.
         first_nodes = self._trie.step(root, symbols)
         singles = tf.where((first_nodes >= 0) & (first_nodes < root), first_nodes, self.unknown)
-        scores = tf.reshape(self._scores, [-1] + [1] * len(score_shape))
+        scores = tf.reshape(self.scores, [-1] + [1] * len(score_shape))
         single_scores = take(scores, singles)
         # The walkers of a lane that has ended read past their step, and are then dropped.
         symbols = tf.concat([symbols, tf.zeros(counts[0], tf.int64)], 0)
@@ -146,14 +185,12 @@ class Lattice(tf.Module):
             bids = moved.scores + take(scores, tf.minimum(moved.nodes, root))
 
             so_far = tf.maximum(_rows(best, [0], count), entry(step, first, count))
-            best = tf.maximum(
-                so_far + _rows(single_scores, *slots),
-                tf.math.unsorted_segment_max(bids, moved.lanes, running),
-            )
+            single = so_far + _rows(single_scores, *slots)
+            best = tf.maximum(single, tf.math.unsorted_segment_max(bids, moved.lanes, running))
             records = tf.raw_ops.TensorListSetItem(
                 input_handle=records,
                 index=tf.maximum(step - unrecorded_steps, 0),
-                item=record(moved, bids, best),
+                item=record(moved, bids, single, best),
             )
             new = (_rows(all_lanes, [0], count), _rows(first_nodes, *slots), so_far)
             walkers = _Walkers(*(tf.concat(pair, 0) for pair in zip(new, moved, strict=True)))

@@ -21,7 +21,7 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.arrays import Tensor, positions, take
 from keras_tokenize.ops.lookup import static_table
-from keras_tokenize.stages.models.unigram_lattice import Lattice, schedule_lanes
+from keras_tokenize.stages.models.unigram_lattice import GRADE_BITS, Lattice, schedule_lanes
 from keras_tokenize.stages.models.units import Units
 from keras_tokenize.tables.trie import inner_positions
 
@@ -52,36 +52,42 @@ class Viterbi(tf.Module):
         self, symbols: np.ndarray, lengths: np.ndarray, scores: np.ndarray, unknown_score: float
     ) -> None:
         super().__init__()
-        self._lattice = Lattice(symbols, lengths, scores, unknown_score)
+        self.lattice = Lattice(symbols, lengths, scores, unknown_score)
         # Scores from SentencePiece are float32, give or take a last bit lost in JSON. Their sums
         # are exact, and that bit drops out of a sum of a few. Other scores round at every step.
         all_scores = np.append(scores, unknown_score)
         error = np.abs(all_scores - np.round(all_scores * 2**30) / 2**30).max()
         self.sums_are_exact = bool(error == 0)
         self._uncut_units = 32 if error < 1e-13 else 1024
-        self._lane_units = self._uncut_units + max(96, 4 * self._lattice.max_length)
+        self._lane_units = self._uncut_units + max(96, 4 * self.lattice.max_length)
 
         inside = inner_positions(lengths)
         pairs = np.unique(np.append(_pair(symbols[inside - 1], symbols[inside]), -1))
         self._joins = static_table(pairs, np.ones(len(pairs), np.int32), 0)
 
-    def best_paths(self, units: Units) -> tuple[Tensor, Tensor]:
+    def best_paths(self, units: Units, graded: bool) -> tuple[Tensor, Tensor]:
         """Each piece's first unit and its number, which is past the last for an unknown unit."""
-        count = tf.size(units.symbols)
         bounds = tf.cond(
             tf.reduce_max(arrays.lengths_of(units.bounds)) > self._uncut_units,
             lambda: self._segment_bounds(units),
             lambda: units.bounds,
         )
-        last_pieces = self._last_pieces(units, bounds)
+        last_pieces = self._last_pieces(units, bounds, graded)
+        numbers = tf.bitwise.right_shift(last_pieces, GRADE_BITS) if graded else last_pieces
+        firsts, lasts = self.trace_back(numbers, bounds)
+        return firsts, take(last_pieces, lasts)
+
+    def trace_back(self, last_pieces: Tensor, bounds: Tensor) -> tuple[Tensor, Tensor]:
+        """The first and last unit of each piece on the paths from one bound to the next."""
+        count = tf.size(last_pieces)
         starts_segment = arrays.mask_at(bounds, count)
 
         def previous(lasts: Tensor) -> Tensor:
-            ends_before = lasts - take(self._lattice.lengths, take(last_pieces, lasts))
+            ends_before = lasts - take(self.lattice.lengths, take(last_pieces, lasts))
             return tf.where(take(starts_segment, ends_before + 1), count, ends_before)
 
         lasts = chains.visit(previous, bounds[1:] - 1, count)
-        return tf.concat([[0], lasts[:-1] + 1], 0), take(last_pieces, lasts)
+        return tf.concat([[0], lasts + 1], 0)[:-1], lasts
 
     def _segment_bounds(self, units: Units) -> Tensor:
         starts, ends = units.bounds[:-1], units.bounds[1:]
@@ -96,11 +102,11 @@ class Viterbi(tf.Module):
         cuts = take(at, take(free, positions(is_first)))
         return positions(units.starts_word | arrays.mask_at(cuts, tf.size(units.starts_word)))
 
-    def _last_pieces(self, units: Units, bounds: Tensor) -> Tensor:
+    def _last_pieces(self, units: Units, bounds: Tensor, graded: bool) -> Tensor:
         """For each unit, the last piece of the best path that ends with it."""
         starts, lengths = bounds[:-1], arrays.lengths_of(bounds)
         scores = tf.cast(~take(units.starts_word, starts), tf.float64) * _FAR
-        ways = self._lattice.max_length
+        ways = self.lattice.max_length
         whole = _Lanes(
             starts, lengths, scores, tf.zeros([0], tf.int32), tf.zeros([0, ways], tf.float64)
         )
@@ -120,12 +126,12 @@ class Viterbi(tf.Module):
             tf.size(schedule.units),
             -np.inf,
         )
-        by_slot = self._lattice.last_pieces(units.symbols, schedule, entry_scores)
+        by_slot = self.lattice.last_pieces(units.symbols, schedule, entry_scores, graded)
         # Where two chunks overlap, the one that has seen every piece comes at a later step.
         return arrays.place(by_slot, schedule.units, tf.size(units.symbols))
 
     def _in_chunks(self, units: Units, segments: _Lanes) -> _Lanes:
-        ways = self._lattice.max_length
+        ways = self.lattice.max_length
         stride = self._lane_units - (ways - 1)
         counts = tf.maximum((segments.lengths - ways) // stride, 0) + 1
         numbers, splits = arrays.ranges(0, counts)
@@ -157,7 +163,7 @@ class Viterbi(tf.Module):
         spans = take(units.at, starts), take(units.at, starts + self._lane_units)
         distinct, kinds = tf.unique(units.words.substrings(*spans))
         examples = arrays.place(starts, kinds, tf.size(distinct))
-        return self._lattice.transfers(units.symbols, examples, self._lane_units, _FAR), kinds
+        return self.lattice.transfers(units.symbols, examples, self._lane_units, _FAR), kinds
 
 
 def _pair(left: Tensor, right: Tensor) -> Tensor:
