@@ -8,9 +8,10 @@ import tensorflow as tf
 
 from keras_tokenize.layers import shapes
 from keras_tokenize.layers.around import AroundTokenizer
-from keras_tokenize.layers.base import as_tensor, attach_mask, attached_mask, traced
+from keras_tokenize.layers.base import as_tensor, attach_mask, attached_mask
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.ops.functions import Function
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
@@ -79,7 +80,7 @@ class Detokenizer(AroundTokenizer):
             starts = tf.clip_by_value(emitted, 0, lengths)
             return tf.strings.substr(texts, starts, lengths - starts), tf.maximum(emitted, lengths)
 
-        return traced(step, tf.int64, tf.int32, tf.int32, tf.bool)
+        return Function(step, tf.int64, tf.int32, tf.int32, tf.bool)
 
     def compute_output_shape(self, ids_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return ids_shape[:-1]

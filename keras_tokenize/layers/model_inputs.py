@@ -11,11 +11,13 @@ from keras_tokenize import limits
 from keras_tokenize.errors import shown
 from keras_tokenize.layers import shapes
 from keras_tokenize.layers.around import AroundTokenizer
-from keras_tokenize.layers.base import StringInputLayer, as_strings, attach_mask, traced
+from keras_tokenize.layers.base import StringInputLayer, as_strings, attach_mask
 from keras_tokenize.layers.tokenizer import Tokenizer, _check_choice
 from keras_tokenize.ops.arrays import Tensor, lengths_of, splits_of
 from keras_tokenize.ops.checks import requiring
 from keras_tokenize.ops.dense import Side
+from keras_tokenize.ops.functions import Function
+from keras_tokenize.ops.origins import Unit
 from keras_tokenize.stages.model_inputs import OUTPUTS, Batch, join_words
 from keras_tokenize.stages.truncation import Strategy, Truncation
 
@@ -144,7 +146,8 @@ class ModelInputs(AroundTokenizer, StringInputLayer):
     def _trace(self, is_pair: bool) -> Callable[..., tuple[dict[str, Tensor], Tensor]]:
         pipeline, keys, is_split = self.tok.pipeline, self.output_keys, self.is_split_into_words
         truncation, pad_id = self._truncation(is_pair), self.tok.require_pad_token_id()
-        unit, word_ids = "char" if "offset_mapping" in keys else None, "word_ids" in keys
+        unit: Unit | None = "char" if "offset_mapping" in keys else None
+        word_ids = "word_ids" in keys
         dtypes = (tf.string, tf.int32)[: 1 + is_split]
 
         def encode(*flat: Tensor) -> tuple[dict[str, Tensor], Tensor]:
@@ -159,7 +162,7 @@ class ModelInputs(AroundTokenizer, StringInputLayer):
             outputs = {key: tf.cast(batch.output(key, pad_id), self._integer_type) for key in keys}
             return outputs, batch.mask()
 
-        return traced(encode, *dtypes * (1 + is_pair))
+        return Function(encode, *dtypes * (1 + is_pair))
 
     @property
     def _integer_type(self) -> str:

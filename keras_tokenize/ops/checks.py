@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor
-from keras_tokenize.ops.stateless import StatelessCall
+from keras_tokenize.ops.functions import Leaf
 
 
 def requiring(condition: Tensor, *message: str | Tensor) -> Any:
@@ -22,4 +22,4 @@ def _check(condition: Tensor, message: Tensor) -> Tensor:
         return tf.identity(condition)
 
 
-_CHECK = StatelessCall(_check, tf.TensorSpec([], tf.bool), tf.TensorSpec([], tf.string))
+_CHECK = Leaf(_check, tf.TensorSpec([], tf.bool), tf.TensorSpec([], tf.string))

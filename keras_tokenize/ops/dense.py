@@ -46,11 +46,3 @@ class Padding:
     def mask(self) -> Tensor:
         """True where the matrix holds a value."""
         return self.pad(True, False)
-
-
-def pad(column: Tensor, splits: Tensor, length: int | None, value: Any, side: Side) -> Tensor:
-    return Padding(splits, length, side).pad(column, value)
-
-
-def mask(splits: Tensor, length: int | None, side: Side) -> Tensor:
-    return Padding(splits, length, side).mask()

@@ -127,9 +127,10 @@ class Templates(tf.Module):
     def _trimmed(self, tokens: Tokens, item_splits: Tensor, is_pair: bool) -> Tokens:
         if tokens.starts is None or not self.trims:
             return tokens
-        starts, ends = tokens.starts, tokens.ends
+        columns = tokens.columns()
+        starts, ends = columns["starts"], columns["ends"]
         for trim in self._trims:
-            leading, trailing = tokens.leading_spaces, tokens.trailing_spaces
+            leading, trailing = columns["leading_spaces"], columns["trailing_spaces"]
             if trim.keeps_prefix_space:
                 layout = self.layout(is_pair)
                 # The others mark position 0, which then holds a token of the template.

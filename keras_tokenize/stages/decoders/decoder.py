@@ -36,12 +36,12 @@ class Decoder(tf.Module):
         self, spec: specs.TokenizerSpec, normalized_added: Mapping[int, str] | None = None
     ) -> None:
         super().__init__()
-        self._is_sentencepiece = spec.sentencepiece_proto is not None
+        self._is_sentencepiece = specs.SentencePieceDecoder in map(type, spec.decoders or ())
         if self._is_sentencepiece:
             # That module is built from this package's parts.
             from keras_tokenize.stages.sentencepiece_decoder import SentencePieceDecoder
 
-            self._decode = SentencePieceDecoder(spec)
+            self._decode: tf.Module = SentencePieceDecoder(spec)
         else:
             self._decode = _Steps(spec, normalized_added or {})
 

@@ -17,6 +17,7 @@ from keras_tokenize.errors import Refusal
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, positions, take
 from keras_tokenize.ops.edits import Edits, splice
+from keras_tokenize.ops.patterns import Matcher
 from keras_tokenize.ops.text import Text, between
 from keras_tokenize.tables.spelling import BYTE_ALPHABET
 
@@ -48,8 +49,6 @@ class Rewrite(tf.Module):
         self.reads_last = isinstance(step, spec.BPEDecoder)
         self.keeps_prefixes = isinstance(step, spec.Metaspace | spec.StripDecoder)
         if isinstance(step, spec.Replace) and step.pattern.is_regex:
-            from keras_tokenize.ops.patterns import Matcher
-
             self._matcher = Matcher(step.pattern, "decoder.pattern")
         elif isinstance(step, spec.Replace):
             self.keeps_prefixes = len(step.pattern.text) == 1
