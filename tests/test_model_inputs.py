@@ -1,6 +1,7 @@
 """`ModelInputs` on real tokenizers, against `tokenizers`."""
 
 import functools
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import tensorflow as tf
 import tokenizers
 
 import keras_tokenize as kt
+from keras_tokenize.layers import model_inputs
 from keras_tokenize.stages.model_inputs import OUTPUTS
 from tests.families import FAMILIES
 from tests.material import HARD_TEXTS
@@ -102,9 +104,10 @@ def test_runs_in_a_dataset():
 
 def test_new_batch_shapes_do_not_retrace():
     layer = kt.ModelInputs(tokenizer("Word-level"))
-    for texts in ("a", ["a"], ["a", "b", "c"], [["a"], ["b"]]):
-        layer(texts)
-    assert layer.graph(None, False).experimental_get_tracing_count() == 1
+    with mock.patch.object(model_inputs, "Batch", wraps=model_inputs.Batch) as batch:
+        for texts in ("a", ["a"], ["a", "b", "c"], [["a"], ["b"]]):
+            layer(texts)
+    assert batch.call_count == 1
 
 
 @pytest.mark.parametrize(
