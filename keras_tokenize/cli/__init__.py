@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from keras_tokenize.cli.arguments import parse
+from keras_tokenize.cli.loading import quieten
 from keras_tokenize.cli.terminal import MISTAKE, complain
 from keras_tokenize.graph_errors import graph_message
 
@@ -15,6 +16,7 @@ _EXTRAS = {"apache_beam": "beam", "tokenizers": "verify", "transformers": "verif
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit code."""
     args = parse(argv)
+    quieten()
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

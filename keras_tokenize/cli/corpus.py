@@ -3,13 +3,15 @@
 import argparse
 import contextlib
 import json
+import os
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 
 from keras_tokenize.cli.loading import load_tokenizer
 from keras_tokenize.cli.terminal import FAILURE, note, say
@@ -29,9 +31,14 @@ def run(args: argparse.Namespace) -> int:
     keywords = {name: getattr(args, name) for name in names}
     transform = TokenizeCorpus(tok, args.inputs, args.output_prefix, **keywords)
     output = transform.output
+    has_processes = options.view_as(DirectOptions).direct_running_mode == "multi_processing"
     try:
-        with _progress(output, len(transform.parts)), beam.Pipeline(options=options) as pipeline:
-            pipeline.apply(transform)
+        with (
+            _holding_worker_logs() if has_processes else contextlib.nullcontext(),
+            _progress(output, len(transform.parts)),
+            beam.Pipeline(options=options) as pipeline,
+        ):
+            pipeline.apply(transform, pipeline)
     finally:
         # A job on a cluster goes on after this command is interrupted.
         if options.view_as(StandardOptions).runner == _LOCAL_RUNNER:
@@ -50,6 +57,22 @@ def _beam_options(flags: list[str]) -> PipelineOptions:
         if unknown := given.keys() - known:
             raise ValueError(f"--{min(unknown)} is an option of neither this command nor Beam.")
     return options
+
+
+@contextlib.contextmanager
+def _holding_worker_logs() -> Iterator[None]:
+    """Worker processes log their every step to the descriptor that they inherit."""
+    with tempfile.TemporaryFile() as log, open(os.dup(2), "w", errors="replace") as stderr:
+        os.dup2(log.fileno(), 2)
+        try:
+            with contextlib.redirect_stderr(stderr):
+                yield
+        except Exception:
+            log.seek(0)
+            stderr.write(log.read().decode(errors="replace"))
+            raise
+        finally:
+            os.dup2(stderr.fileno(), 2)
 
 
 @contextlib.contextmanager

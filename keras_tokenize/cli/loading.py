@@ -31,7 +31,6 @@ def quieten() -> None:
 
 
 def load_tokenizer(args: argparse.Namespace) -> "Tokenizer":
-    quieten()
     from keras_tokenize.formats.load import load
 
     # A wrong source is reported before the wait for TensorFlow.

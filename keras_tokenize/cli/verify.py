@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from keras_tokenize.cli.loading import quieten
 from keras_tokenize.cli.terminal import FAILURE, say, token_line
 from keras_tokenize.corpus.records import BLANK, Reader
 
@@ -17,7 +16,6 @@ def run(args: argparse.Namespace) -> int:
     reader = Reader(args.format, args.text_field, args.max_record_bytes)
     for path in [args.folder, *args.files]:
         os.stat(path)  # A mistyped name is reported before the wait for TensorFlow.
-    quieten()
     from keras_tokenize.verify import verify
 
     report = verify(args.folder, args.reference, _texts(reader, args.files), revision=args.revision)

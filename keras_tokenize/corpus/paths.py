@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import shutil
 import uuid
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -61,8 +62,10 @@ class Output:
         return _match(glob.escape(self.drafts) + "*")
 
     def discard_drafts(self) -> None:
-        if self.drafted() or FileSystems.exists(self.drafts):
-            FileSystems.delete([self.drafts])
+        if not is_remote(self.drafts):
+            shutil.rmtree(self.drafts, ignore_errors=True)
+        elif files := self.drafted():
+            FileSystems.delete([file.path for file in files])
 
 
 def plan(patterns: Iterable[FilePath], output: Output, shard_bytes: int) -> list[Part]:

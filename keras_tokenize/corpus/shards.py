@@ -16,8 +16,7 @@ from apache_beam.io.filesystems import FileSystems
 
 from keras_tokenize.batching import batches, id_lists
 from keras_tokenize.corpus.paths import Output, Part, open_bytes
-from keras_tokenize.corpus.records import BLANK, Reader, Record
-from keras_tokenize.graph_errors import graph_message
+from keras_tokenize.corpus.records import BLANK, Reader
 from keras_tokenize.layers.tokenizer import Tokenizer
 
 COUNTS = ("records", "tokens", "blank", "bad")
@@ -53,28 +52,17 @@ class WriteShard(beam.DoFn):
         ):
             records = self._reader.read(source, part.path, part.start, part.end)
             for batch in batches(records, lambda record: len(record.text)):
-                faulty = [record for record in batch if record.fault]
-                rows = self._tokenize([record for record in batch if not record.fault], faulty)
-                bad = sorted(record for record in faulty if record.fault != BLANK)
+                texts = [record.text for record in batch if record.fault is None]
+                bad = [record for record in batch if record.fault not in (None, BLANK)]
+                rows = id_lists(self._tok, texts)
                 shard_file.write(_tfrecords(rows))
                 bad_file.writelines(json.dumps(record).encode() + b"\n" for record in bad)
                 counts.update(records=len(rows), tokens=sum(map(len, rows)))
-                counts.update(blank=len(faulty) - len(bad), bad=len(bad))
+                counts.update(blank=len(batch) - len(rows) - len(bad), bad=len(bad))
         FileSystems.create(f"{self._output.drafts}{part.number}.done").close()
         for name, count in counts.items():
             beam.metrics.Metrics.counter("keras_tokenize", name).inc(count)
         yield Draft(part, shard, bad_records, dict(counts), f"{socket.gethostname()} {os.getpid()}")
-
-    def _tokenize(self, records: list[Record], faulty: list[Record]) -> list[list[int]]:
-        """A record that the tokenizer rejects, such as for an unknown word, joins `faulty`."""
-        try:
-            return id_lists(self._tok, [record.text for record in records]) if records else []
-        except tf.errors.InvalidArgumentError as error:
-            if len(records) == 1:
-                faulty.append(records[0]._replace(fault=graph_message(error)))
-                return []
-        half = len(records) // 2
-        return self._tokenize(records[:half], faulty) + self._tokenize(records[half:], faulty)
 
 
 def _tfrecords(rows: list[list[int]]) -> bytes:

@@ -1,6 +1,9 @@
 """Writes a tokenizer, a `ModelInputs` layer or a text-in model for TF Serving."""
 
+import contextlib
+import logging
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +44,7 @@ def export(
             f"not {type(tokenizer_or_model).__name__}."
         )
     save = _save_model if isinstance(tokenizer_or_model, keras.Model) else _save_layer
-    with publishing(path, overwrite) as draft:
+    with publishing(path, overwrite) as draft, _without_draft_paths_in_log():
         signatures = save(tokenizer_or_model, draft)
         check_ops(read_meta_graph(draft).graph_def)
         write_warmup(draft, signatures)
@@ -71,3 +74,17 @@ def _save_model(model: keras.Model, folder: Path) -> dict[str, Signature]:
         archive.add_endpoint(name, signature.function, signature.function.input_signature)
     archive.write_out(str(folder), verbose=False)
     return signatures
+
+
+@contextlib.contextmanager
+def _without_draft_paths_in_log() -> Iterator[None]:
+    """TensorFlow announces where it wrote the assets, which is a folder about to be renamed."""
+
+    def is_kept(record: logging.LogRecord) -> bool:
+        return not str(record.msg).startswith("Assets written to")
+
+    tf.get_logger().addFilter(is_kept)
+    try:
+        yield
+    finally:
+        tf.get_logger().removeFilter(is_kept)
