@@ -28,3 +28,8 @@ def naming(source: str) -> Iterator[None]:
         yield
     except Refusal as refusal:
         raise ValueError(f"{source}: {refusal}") from None
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} is {shown(value)}: choose one of {', '.join(choices)}.")

@@ -11,6 +11,7 @@ from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.ops import arrays, origins
 from keras_tokenize.ops.arrays import Tensor
 from keras_tokenize.ops.chunks import in_chunks
+from keras_tokenize.ops.functions import Function
 from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.added_tokens import AddedTokens, restore
@@ -62,7 +63,7 @@ class Pipeline(tf.Module):
         self.templates = Templates(tokenizer.post_processors, add_special)
         tokenizer, space = with_plain_spaces(tokenizer)
         self._normalizers = Normalizers(tokenizer.normalizers)
-        self._pre_tokenizers = PreTokenizers(tokenizer.pre_tokenizers)
+        self._pre_tokenizers = PreTokenizers(tokenizer.pre_tokenizers, plain_spaces=space != " ")
         byte_level = any(isinstance(step, spec.ByteLevel) for step in tokenizer.pre_tokenizers)
         # SentencePiece's normalizer has its own way with invalid bytes.
         self._needs_valid_text = not byte_level and tokenizer.sentencepiece_proto is None
@@ -74,6 +75,8 @@ class Pipeline(tf.Module):
         model = SentencePieceKernel if engine == "sentencepiece" else _MODELS[type(tokenizer.model)]
         self._words = Words(model(tokenizer.model, spelling))
 
+        # Added tokens are matched before the pre-tokenizers, so before they respell anything.
+        space = " " if tokenizer.pre_tokenizers else space
         raw = {t.content.encode(): t for t in tokenizer.added_tokens if not t.normalized}
         normalized = self._normalized_tokens(tokenizer, space)
         self._raw_tokens, self._late_tokens = (
@@ -111,14 +114,11 @@ class Pipeline(tf.Module):
         with tf.device("/CPU:0"):
             return in_chunks(self._traced(offsets, word_ids), texts)
 
-    def _trace(self, offsets: origins.Unit | None, word_ids: bool) -> Callable[[Tensor], Tokens]:
-        def encode(texts: Tensor) -> Tokens:
-            return self._encode(texts, offsets, word_ids)
+    def _trace(self, offsets: origins.Unit | None, word_ids: bool) -> Function:
+        return Function(lambda texts: self.encode_chunk(texts, offsets, word_ids), tf.string)
 
-        signature = [tf.TensorSpec([None], tf.string)]
-        return tf.function(encode, input_signature=signature, autograph=False)
-
-    def _encode(self, texts: Tensor, offsets: origins.Unit | None, word_ids: bool) -> Tokens:
+    def encode_chunk(self, texts: Tensor, offsets: origins.Unit | None, word_ids: bool) -> Tokens:
+        """The stages themselves, which `encode` traces."""
         text = original = Text.from_strings(texts)
         if offsets or self._pre_tokenizers.needs_origin:
             text = origins.with_origins(text, offsets or "byte")

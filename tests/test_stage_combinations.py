@@ -119,12 +119,9 @@ def test_ids_offsets_and_words(kind, normalizer_steps, pre_tokenizer_steps, adde
         assert "normalizes to nothing" in str(error)
         reject()
 
-    tf.config.run_functions_eagerly(True)  # Tracing every example would take far longer.
-    try:
-        tokens = pipeline.templates.single(pipeline.encode(tf.constant(TEXTS), "char", True))
-        plain_ids = pipeline.encode(tf.constant(TEXTS)).ids
-    finally:
-        tf.config.run_functions_eagerly(False)
+    # Untraced, since tracing every example would take far longer.
+    tokens = pipeline.templates.single(pipeline.encode_chunk(tf.constant(TEXTS), "char", True))
+    plain_ids = pipeline.encode_chunk(tf.constant(TEXTS), None, False).ids
     assert plain_ids.numpy().tolist() == tokens.ids.numpy().tolist()
     columns = (tokens.ids, tokens.starts, tokens.ends, tokens.word_ids)
     flat = list(zip(*(column.numpy().tolist() for column in columns), strict=True))

@@ -1,6 +1,7 @@
 """What every layer on text needs from Keras. All uses of Keras's private names are here."""
 
-from collections.abc import Callable
+import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -66,19 +67,29 @@ def as_tensor(inputs: Any, dtype: tf.DType) -> Tensor:
         return inputs
     if hasattr(inputs, "__array__"):
         inputs = np.asarray(inputs)
-        inputs = inputs.tolist() if inputs.dtype.kind in "OT" and inputs.size else inputs
-    with tf.device("/CPU:0"):
-        if isinstance(inputs, np.ndarray):
-            return tf.convert_to_tensor(inputs) if inputs.size else tf.zeros(inputs.shape, dtype)
-        try:
-            return tf.convert_to_tensor(inputs, dtype)
-        except (ValueError, tf.errors.InvalidArgumentError):
-            if not isinstance(inputs, list | tuple) or isinstance(inputs[0], str | bytes):
-                raise
-            return tf.ragged.stack([as_tensor(row, dtype) for row in inputs])
+        if not inputs.size:
+            return tf.zeros(inputs.shape, dtype)
+        if inputs.dtype.kind not in "OT":
+            return tf.convert_to_tensor(inputs)
+        inputs = inputs.tolist()
+    if isinstance(inputs, list | tuple) and inputs and _is_row(inputs[0]):
+        return _from_rows(inputs, dtype)
+    return tf.convert_to_tensor(inputs, dtype)
 
 
-def traced(function: Callable[..., Any], *dtypes: tf.DType) -> Callable[..., Any]:
-    """`function` of vectors as a graph, traced once for all sizes."""
-    signature = [tf.TensorSpec([None], dtype) for dtype in dtypes]
-    return tf.function(function, input_signature=signature, autograph=False)
+def _is_row(item: Any) -> bool:
+    return isinstance(item, list | tuple) or len(getattr(item, "shape", ())) > 0
+
+
+def _from_rows(rows: Sequence[Any], dtype: tf.DType) -> Tensor:
+    """TensorFlow takes the shape from the first row, and drops the rest if that is empty."""
+    if not all(map(_is_row, rows)):
+        raise ValueError(f"The list {shown(rows)} mixes rows and single values. Nest all alike.")
+    if not tf.executing_eagerly() and any(tf.is_symbolic_tensor(row) for row in rows):
+        return tf.stack(rows)
+    lists = (row if isinstance(row, list | tuple) else np.asarray(row).tolist() for row in rows)
+    values = as_tensor(list(itertools.chain.from_iterable(lists)), dtype)
+    lengths = [len(row) for row in rows]
+    if len(set(lengths)) > 1 or isinstance(values, tf.RaggedTensor):
+        return tf.RaggedTensor.from_row_splits(values, np.cumsum([0, *lengths]), validate=False)
+    return tf.reshape(values, [len(rows), lengths[0], *values.shape[1:]])

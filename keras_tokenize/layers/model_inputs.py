@@ -8,11 +8,11 @@ import keras
 import tensorflow as tf
 
 from keras_tokenize import limits
-from keras_tokenize.errors import shown
+from keras_tokenize.errors import check_choice, shown
 from keras_tokenize.layers import shapes
 from keras_tokenize.layers.around import AroundTokenizer
 from keras_tokenize.layers.base import StringInputLayer, as_strings, attach_mask
-from keras_tokenize.layers.tokenizer import Tokenizer, _check_choice
+from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.ops.arrays import Tensor, lengths_of, splits_of
 from keras_tokenize.ops.checks import requiring
 from keras_tokenize.ops.dense import Side
@@ -71,11 +71,11 @@ class ModelInputs(AroundTokenizer, StringInputLayer):
         # Keras takes an attribute named `outputs` for a model's.
         self.output_keys = (outputs,) if isinstance(outputs, str) else tuple(outputs)
 
-        _check_choice("truncation", truncation, get_args(Strategy))
-        _check_choice("padding_side", self.padding_side, get_args(Side))
-        _check_choice("truncation_side", truncation_side, get_args(Side))
+        check_choice("truncation", truncation, get_args(Strategy))
+        check_choice("padding_side", self.padding_side, get_args(Side))
+        check_choice("truncation_side", truncation_side, get_args(Side))
         for name in self.output_keys or [None]:
-            _check_choice("An entry of outputs", name, OUTPUTS)
+            check_choice("An entry of outputs", name, OUTPUTS)
         if stride is not None and sequence_length is None:
             raise ValueError("stride needs a sequence_length, which is the size of the windows.")
         self._truncation(is_pair=False)

@@ -10,7 +10,7 @@ import keras
 import tensorflow as tf
 
 from keras_tokenize import limits
-from keras_tokenize.errors import shown
+from keras_tokenize.errors import check_choice, shown
 from keras_tokenize.formats.save import save_pretrained
 from keras_tokenize.formats.stored import dump_spec, load_spec
 from keras_tokenize.layers import shapes
@@ -20,10 +20,10 @@ from keras_tokenize.layers.base import (
     as_tensor,
     attach_mask,
     attached_mask,
-    traced,
 )
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.dense import Padding
+from keras_tokenize.ops.functions import Function
 from keras_tokenize.ops.origins import Unit
 from keras_tokenize.pipeline import Engine, Pipeline
 from keras_tokenize.spec import TokenizerSpec
@@ -62,8 +62,8 @@ class Tokenizer(StringInputLayer):
     ) -> None:
         super().__init__(**kwargs)
         self.output_dtype = keras.backend.standardize_dtype(dtype or "int32")
-        _check_choice("dtype", self.output_dtype, _DTYPES)
-        _check_choice("engine", engine, get_args(Engine))
+        check_choice("dtype", self.output_dtype, _DTYPES)
+        check_choice("engine", engine, get_args(Engine))
         if sequence_length is not None:
             sequence_length = operator.index(sequence_length)
             if not 0 < sequence_length <= limits.MAX_POSITION:
@@ -109,7 +109,7 @@ class Tokenizer(StringInputLayer):
 
         The template's tokens and padding have the offsets 0 and 0.
         """
-        _check_choice("unit", unit, get_args(Unit))
+        check_choice("unit", unit, get_args(Unit))
         ids, starts, ends = self._tokenize(inputs, unit)
         return ids, starts, ends
 
@@ -135,7 +135,7 @@ class Tokenizer(StringInputLayer):
             ids = self._as_output(padding.pad(ids, self.pad_token_id))
             return [ids, *(padding.pad(column, 0) for column in offsets), padding.mask()]
 
-        return traced(encode, tf.string)
+        return Function(encode, tf.string)
 
     def _as_output(self, ids: Tensor) -> Tensor:
         if self.output_dtype == "string":
@@ -166,7 +166,7 @@ class Tokenizer(StringInputLayer):
         def decode(ids: Tensor, splits: Tensor) -> Tensor:
             return self.pipeline.decoder(ids, splits, skip_special_tokens, raw_bytes)
 
-        return traced(decode, tf.int64, tf.int32)
+        return Function(decode, tf.int64, tf.int32)
 
     # The vocabulary
 
@@ -280,8 +280,3 @@ class Tokenizer(StringInputLayer):
         layer = cls.__new__(cls)
         Tokenizer.__init__(layer, load_spec(keywords.pop("spec", None)), **keywords)
         return layer
-
-
-def _check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise ValueError(f"{name} is {shown(value)}: choose one of {', '.join(choices)}.")

@@ -1,6 +1,5 @@
 """A large batch runs in chunks of rows, which bounds memory and keeps every core busy."""
 
-from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -9,13 +8,14 @@ from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor
 from keras_tokenize.ops.checks import requiring
+from keras_tokenize.ops.functions import LOWERED_BRANCHES, Function
 from keras_tokenize.ops.tokens import Tokens
 
 CHUNK_BYTES = 1 << 20
 _CHUNKS_AT_ONCE = 8
 
 
-def in_chunks(encode: Callable[[Tensor], Tokens], texts: Tensor) -> Tokens:
+def in_chunks(encode: Function, texts: Tensor) -> Tokens:
     """`encode(texts)`, after checking the limits on size."""
     sizes = tf.cast(tf.strings.length(texts), tf.int64)
     total = tf.reduce_sum(sizes, 0)
@@ -37,23 +37,21 @@ def in_chunks(encode: Callable[[Tensor], Tokens], texts: Tensor) -> Tokens:
 
         parts = {
             name: tf.TensorArray(tf.int32, count, infer_shape=False, element_shape=[None])
-            for name in names
+            for name in encode.outputs.tensors()
         }
-        _, parts = tf.while_loop(
-            lambda index, _: index < count, step, (0, parts), parallel_iterations=_CHUNKS_AT_ONCE
-        )
+        with tf.experimental.function_executor_type(LOWERED_BRANCHES):
+            _, parts = tf.while_loop(
+                lambda index, _: index < count,
+                step,
+                (0, parts),
+                parallel_iterations=_CHUNKS_AT_ONCE,
+            )
         columns = {name: part.concat() for name, part in parts.items()}
         token_count = tf.size(columns["ids"], tf.int64)
         with _at_most(token_count, limits.MAX_POSITION, "tokens in one batch"):
             return columns | {"splits": arrays.splits_of(columns["splits"])}
 
-    def whole() -> dict[str, Tensor]:
-        tensors = encode(texts).tensors()
-        names.extend(tensors)
-        return tensors
-
-    names: list[str] = []
-    return Tokens(**tf.cond(total <= CHUNK_BYTES, whole, chunked))
+    return Tokens(**tf.cond(total <= CHUNK_BYTES, lambda: encode(texts).tensors(), chunked))
 
 
 def _at_most(size: Tensor, limit: int, what: str) -> Any:

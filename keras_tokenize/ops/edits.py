@@ -53,9 +53,12 @@ def splice(text: Text, edits: Edits) -> Text:
 
     sources = tf.concat([edits.starts if edits.sources is None else edits.sources, [0]], 0)
     lengths = _interleave(kept_ends - kept_starts, tf.concat([new_lengths, [0]], 0))
-    is_kept = arrays.repeat(1 - (tf.range(tf.size(lengths)) & 1), lengths)
-    steps = is_kept * arrays.ranges(0, lengths)[0]
-    came_from = arrays.repeat(_interleave(kept_starts, sources), lengths) + steps
+    firsts = _interleave(kept_starts, sources)
+    came_from, splits = arrays.ranges(firsts, firsts + lengths)
+    # All bytes of a new string have one source, so the steps within it are taken back.
+    steps, _ = arrays.ranges(0, new_lengths)
+    within, _ = arrays.ranges(splits[1:-2:2], splits[2:-1:2])
+    came_from -= arrays.place(steps, within, tf.size(came_from))
     return Text(data, bounds, take(text.origin, came_from))
 
 

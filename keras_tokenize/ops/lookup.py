@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor
-from keras_tokenize.ops.stateless import StatelessCall
+from keras_tokenize.ops.functions import Leaf
 
 
 class StaticTable(tf.Module):
@@ -21,12 +21,10 @@ class StaticTable(tf.Module):
             keys, values = tf.zeros([1], keys.dtype), tf.constant([default], values.dtype)
         initializer = tf.lookup.KeyValueTensorInitializer(keys, values)
         self._table = table = tf.lookup.StaticHashTable(initializer, default)
-        self._find = StatelessCall(table.lookup, tf.TensorSpec([None], table.key_dtype))
+        self._find = Leaf(table.lookup, table.key_dtype)
 
     def lookup(self, keys: Tensor) -> Tensor:
-        values = self._find(keys)
-        values.set_shape(keys.shape)
-        return values
+        return self._find(keys)
 
 
 static_table = StaticTable

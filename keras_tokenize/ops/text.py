@@ -57,8 +57,8 @@ class Text:
     Attributes:
         data: The bytes of all rows, as uint8.
         bounds: Where each row starts, and then the size of `data`. Rows may be empty.
-        origin: For each byte, a position inside the character of the caller's text that it came
-            from. `None` when nobody asked for offsets.
+        origin: For each byte, where the character that it came from starts in the caller's
+            text. `None` when nobody asked for offsets.
     """
 
     def __init__(self, data: Tensor, bounds: Tensor, origin: Tensor | None = None) -> None:
@@ -101,7 +101,7 @@ class Text:
 
     @per_graph
     def is_mostly_wide(self) -> Tensor:
-        """A scalar: whether over an eighth of the bytes are outside ASCII. It only picks a route."""
+        """A scalar that picks a route: whether over an eighth of the bytes are outside ASCII."""
         return tf.reduce_sum(tf.cast(self.data >= 0x80, tf.int32), 0) > self.size // 8
 
     @per_graph

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
-from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.tables.trie import SYMBOL_COUNT, build_trie, flatten
 
 NO_SYMBOL = SYMBOL_COUNT - 1
@@ -27,7 +27,7 @@ class SymbolTrie(tf.Module):
         table = build_trie(symbols, lengths)
         self.root = len(lengths)
         self.node_count = len(table.longest_key)
-        self._children = static_table(table.edges, table.children, -1)
+        self._children = StaticTable(table.edges, table.children, -1)
         self._longest_key = tf.constant(table.longest_key)
 
     def step(self, nodes: Tensor, symbols: Tensor) -> Tensor:

@@ -59,7 +59,7 @@ class AddedTokens(tf.Module):
     ) -> None:
         super().__init__()
         self._trie = Trie({content: kind for kind, content in enumerate(tokens)})
-        self._openings = _Openings(list(tokens))
+        self._openings = Openings(list(tokens))
         self._ids = tf.constant([token.id for token in tokens.values()])
 
         def flags(values: list[bool]) -> Tensor | None:
@@ -209,7 +209,7 @@ def _gaps(text: Text, matches: _Matches, splits: Tensor, gaps_before: Tensor) ->
     return Text(join_bytes(text.substrings(starts, ends)), arrays.splits_of(ends - starts), origin)
 
 
-class _Openings(tf.Module):
+class Openings(tf.Module):
     """A cheap mask of the bytes where a token may start."""
 
     def __init__(self, contents: list[bytes]) -> None:

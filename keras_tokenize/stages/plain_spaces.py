@@ -11,6 +11,9 @@ from keras_tokenize import spec
 
 def with_plain_spaces(tokenizer: spec.TokenizerSpec) -> tuple[spec.TokenizerSpec, str]:
     """An equivalent spec, and the character of its vocabulary that a space now stands for."""
+    match tokenizer.pre_tokenizers:
+        case (*_, spec.Metaspace(replacement)) if replacement in tokenizer.model.vocab:
+            return tokenizer, replacement
     if tokenizer.pre_tokenizers or not tokenizer.normalizers:
         return tokenizer, " "
     *earlier, last = tokenizer.normalizers
@@ -19,7 +22,11 @@ def with_plain_spaces(tokenizer: spec.TokenizerSpec) -> tuple[spec.TokenizerSpec
     sees_spaces = any(
         token.normalized and (token.lstrip or token.rstrip) for token in tokenizer.added_tokens
     )
-    if last != spec.Replace(spec.Pattern(" "), "▁") or sees_spaces:
+    if (
+        last != spec.Replace(spec.Pattern(" "), "▁")
+        or sees_spaces
+        or "▁" not in tokenizer.model.vocab
+    ):
         return tokenizer, " "
     if earlier[-1:] == [spec.Prepend("▁")]:
         earlier[-1] = spec.Prepend(" ")

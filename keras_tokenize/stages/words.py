@@ -14,7 +14,7 @@ import tensorflow as tf
 from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
-from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.packed import CommonWords, pack, representatives
 from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
@@ -39,7 +39,7 @@ class Words(tf.Module):
         self._model = model
         whole_words = model.whole_words()
         ids = np.fromiter(whole_words.values(), np.int32)
-        self._whole_words = static_table(list(whole_words), ids, -1)
+        self._whole_words = StaticTable(list(whole_words), ids, -1)
         self._common_words = CommonWords(whole_words)
 
     def __call__(self, pieces: Pieces, spans: bool, word_ids: bool) -> tuple[Tokens, Tensor]:

@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
-from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.tables.merge_order import FIELD_BITS, NO_MERGE, MergeOrder
 
 _STARTS_WORD = 1 << 22
@@ -30,7 +30,7 @@ class MergeRounds(tf.Module):
     def __init__(self, order: MergeOrder) -> None:
         super().__init__()
         keys = (order.lefts << _LEFT_SHIFT) | order.rights
-        self._entries = static_table(keys, order.entries, _NO_ENTRY)
+        self._entries = StaticTable(keys, order.entries, _NO_ENTRY)
         self._ids = tf.constant(order.ids, tf.int32)
         self._tangles = None if order.tangles is None else tf.constant(order.tangles)
 

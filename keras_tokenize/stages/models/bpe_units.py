@@ -13,7 +13,7 @@ from keras_tokenize import spec
 from keras_tokenize.errors import Refusal
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
-from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.models.units import split_units
 from keras_tokenize.tables.merges import CONTINUES_WORD, ENDS_WORD, unit_ids
@@ -86,7 +86,7 @@ class FirstSymbols(tf.Module):
             by_key.flat[keys] = symbols
             self._of_byte = tf.constant(by_key.T.ravel())
         else:
-            self._of_char = static_table(keys, symbols, _UNKNOWN)
+            self._of_char = StaticTable(keys, symbols, _UNKNOWN)
         self._fallbacks = tf.constant(symbol_of_id[alphabet.byte_ids])
         self._unk = None if alphabet.unk_id is None else int(symbol_of_id[alphabet.unk_id])
 

@@ -27,7 +27,7 @@ class CharMap(tf.Module):
         self._strings = tf.constant(["".join(unit.text for unit in row) for row in results])
         # The order of marks that are all removed cannot matter.
         keeps_mark = [any(u.combining_class > 0 and u.text for u in row) for row in results]
-        self._reordering = _Reordering(results, keeps_mark) if any(keeps_mark) else None
+        self._reordering = Reordering(results, keeps_mark) if any(keeps_mark) else None
 
     def __call__(self, text: Text) -> Text:
         def change(chars: Chars, entries: Tensor) -> Text:
@@ -40,7 +40,7 @@ class CharMap(tf.Module):
         return self._table.rewrite(text, change, otherwise=mapped)
 
 
-class _Reordering(tf.Module):
+class Reordering(tf.Module):
     """Replaces edits of whole characters by edits of sorted units, if any mark might move."""
 
     def __init__(self, results: list[tuple[Unit, ...]], keeps_mark: list[bool]) -> None:

@@ -13,7 +13,7 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, positions, take
 from keras_tokenize.ops.edits import rewrite_if, splice
-from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.text import Chars, Text
 from keras_tokenize.stages.normalizers import char_table, units
 from keras_tokenize.stages.normalizers.char_table import CharTable
@@ -41,7 +41,7 @@ class Composition(tf.Module):
         self._parts = tf.constant(np.frombuffer("".join(results).encode("utf-32-le"), "<i4"))
 
         pairs = [ord(pair[0]) * CODE_POINT_COUNT + ord(pair[1]) for pair in composites.values()]
-        self._composites = static_table(np.array(pairs), np.array(list(composites), np.int32), 0)
+        self._composites = StaticTable(np.array(pairs), np.array(list(composites), np.int32), 0)
 
     def __call__(self, text: Text) -> Text:
         def change(chars: Chars, kinds: Tensor) -> Text:

@@ -17,7 +17,7 @@ from keras_tokenize.errors import Refusal
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, positions, take
 from keras_tokenize.ops.edits import Edits, rewrite_if, splice
-from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.normalizers import char_table, graphemes
 from keras_tokenize.stages.normalizers.char_table import ByteMap, CharTable
@@ -43,7 +43,7 @@ class Precompiled(tf.Module):
         self._graphemes = graphemes.Graphemes()
         # Rules count from 1.
         keys = [b"", *map(str.encode, rules)]
-        self._rules = static_table(keys, np.arange(len(keys), dtype=np.int32), 0)
+        self._rules = StaticTable(keys, np.arange(len(keys), dtype=np.int32), 0)
 
         values = normalizer_data.char_set("grapheme_joiner") * _JOINS_PREVIOUS
         values += normalizer_data.char_set("grapheme_prepend") * _JOINS_NEXT

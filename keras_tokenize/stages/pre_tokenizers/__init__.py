@@ -22,13 +22,15 @@ __all__ = ["Pieces", "PreTokenizers"]
 class PreTokenizers(tf.Module):
     """A sequence of pre-tokenizers.
 
+    With `plain_spaces`, a last Metaspace leaves a space for its replacement.
+
     Attributes:
         byte_level: The last stage is a ByteLevel. Its alphabet is not applied to the text, so
             the vocabulary must be respelled instead.
         needs_origin: The text must come with its origin, counted from the start of each text.
     """
 
-    def __init__(self, specs: Sequence[spec.PreTokenizer]) -> None:
+    def __init__(self, specs: Sequence[spec.PreTokenizer], plain_spaces: bool = False) -> None:
         super().__init__()
         self.byte_level = bool(specs) and isinstance(specs[-1], spec.ByteLevel)
         self.needs_origin = any(
@@ -37,7 +39,7 @@ class PreTokenizers(tf.Module):
         self._steps = [
             step
             for index, stage in enumerate(specs)
-            for step in _steps(stage, is_last=index == len(specs) - 1)
+            for step in _steps(stage, index == len(specs) - 1, plain_spaces)
         ]
         sets = [step.finder.sets() for step in self._steps if isinstance(step, Split)]
         self._sets = SetTables(chars for needed in sets for chars in needed)
@@ -55,7 +57,7 @@ class PreTokenizers(tf.Module):
         return pieces
 
 
-def _steps(stage: spec.PreTokenizer, is_last: bool) -> Iterator[tf.Module]:
+def _steps(stage: spec.PreTokenizer, is_last: bool, plain_spaces: bool) -> Iterator[tf.Module]:
     match stage:
         case spec.ByteLevel():
             if stage.add_prefix_space:
@@ -66,7 +68,7 @@ def _steps(stage: spec.PreTokenizer, is_last: bool) -> Iterator[tf.Module]:
                 yield byte_alphabet()
         case spec.Metaspace():
             _check_one_char("pre_tokenizer.replacement", stage.replacement)
-            yield Metaspace(stage)
+            yield Metaspace(stage, plain_spaces and is_last)
         case spec.BertPreTokenizer():
             yield Split(BertGaps(), "Removed")
         case spec.Whitespace():

@@ -1,11 +1,11 @@
-"""A text cut into pieces, and the two ways in which a pre-tokenizer rewrites one.
+"""A text cut into pieces, and the ways in which a pre-tokenizer rewrites one.
 
 text            a  b  ␣  c              with a space before each piece:
 starts_piece    1  0  1  1              ␣  a  b  ␣  c      the first space is inserted,
-dropped         0  0  1  0              1  0  0  1  0      and the second is taken back
+dropped         0  0  1  0              1  0  0  1  0      and the second reuses a dropped byte
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -37,21 +37,39 @@ def prefix_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:
     text, starts, dropped = pieces
     if dropped is not None:
         wanted &= ~dropped
-        taken = dropped & tf.equal(text.data, SPACE) & after(wanted & ~text.starts_row)
+        taken = dropped & (text.data < 0x80) & after(wanted & ~text.starts_row)
         unserved = ~before(taken)
-        if text.origin is not None:
-            text = Text(text.data, text.bounds, tf.where(taken, after(text.origin), text.origin))
+        data = text.data + (SPACE - text.data) * tf.cast(taken, tf.uint8)
+        origin = None if text.origin is None else tf.where(taken, after(text.origin), text.origin)
+        text = Text(data, text.bounds, origin)
         pieces = Pieces(text, (starts & unserved) | taken, dropped & ~taken)
         wanted &= unserved
+    return _rewrite_if(tf.reduce_any(wanted), pieces, lambda: _insert_spaces(pieces, wanted))
 
+
+def as_spaces(pieces: Pieces, firsts: Tensor, length: int) -> Pieces:
+    """Writes one space for each character of `length` bytes that starts at `firsts`."""
+
+    def rewrite() -> Pieces:
+        text, is_kept = pieces.text, tf.ones_like(firsts)
+        for step in range(1, length):
+            is_kept &= ~before(firsts, step)
+        kept = positions(is_kept)
+        data = tf.where(firsts, tf.constant(SPACE, tf.uint8), text.data)
+        data, origin, starts, dropped = (
+            None if column is None else take(column, kept)
+            for column in (data, text.origin, *pieces[1:])
+        )
+        return Pieces(Text(data, arrays.count_below(kept, text.bounds), origin), starts, dropped)
+
+    return _rewrite_if(tf.reduce_any(firsts), pieces, rewrite)
+
+
+def _rewrite_if(needed: Tensor, pieces: Pieces, rewrite: Callable[[], Pieces]) -> Pieces:
     def flatten(pieces: Pieces) -> tuple[tuple[Tensor, ...], list[Tensor]]:
         return pieces.text.tensors(), [mask for mask in pieces[1:] if mask is not None]
 
-    tensors, masks = tf.cond(
-        tf.reduce_any(wanted),
-        lambda: flatten(_insert_spaces(pieces, wanted)),
-        lambda: flatten(pieces),
-    )
+    tensors, masks = tf.cond(needed, lambda: flatten(rewrite()), lambda: flatten(pieces))
     return Pieces(Text(*tensors), *masks)
 
 

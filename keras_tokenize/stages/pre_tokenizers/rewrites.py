@@ -10,22 +10,35 @@ import tensorflow as tf
 
 from keras_tokenize import spec
 from keras_tokenize.ops.patterns.simple import Literal
-from keras_tokenize.stages.pre_tokenizers.pieces import SPACE, ByteMap, Pieces, prefix_spaces
+from keras_tokenize.stages.pre_tokenizers.pieces import (
+    SPACE,
+    ByteMap,
+    Pieces,
+    as_spaces,
+    prefix_spaces,
+)
 from keras_tokenize.tables.spelling import BYTE_ALPHABET
 
 
 class Metaspace(tf.Module):
-    """With a space as its replacement and no split, this is also ByteLevel's prefix space."""
+    """With a space as its replacement and no split, this is also ByteLevel's prefix space.
 
-    def __init__(self, stage: spec.Metaspace) -> None:
+    With `plain_spaces`, a space stands for the replacement in the result.
+    """
+
+    def __init__(self, stage: spec.Metaspace, plain_spaces: bool = False) -> None:
         super().__init__()
         self._scheme, self._split = stage.prepend_scheme, stage.split
-        replacement = stage.replacement.encode()
+        self._written = Literal(stage.replacement.encode()) if plain_spaces else None
+        replacement = b" " if plain_spaces else stage.replacement.encode()
         self._replacement = Literal(replacement)
         strings = [replacement if byte == SPACE else bytes([byte]) for byte in range(256)]
-        self._respell = None if stage.replacement == " " else ByteMap(strings)
+        self._respell = None if replacement == b" " else ByteMap(strings)
 
     def __call__(self, pieces: Pieces) -> Pieces:
+        if self._written is not None:
+            firsts = self._written.first_bytes(pieces.text, pieces.starts_piece)
+            pieces = as_spaces(pieces, firsts, self._written.length)
         text, starts, _ = pieces
         if self._scheme != "never":
             wanted = starts & tf.not_equal(text.data, SPACE)
