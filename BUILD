@@ -1,0 +1,35 @@
+# With a virtual environment active: bazel test --test_env=PATH //...
+
+load("@rules_python//python:defs.bzl", "py_binary", "py_library", "py_test")
+
+py_library(
+    name = "keras_tokenize",
+    srcs = glob(["keras_tokenize/**/*.py"]),
+    data = glob(["keras_tokenize/data/*"]),
+    imports = ["."],
+    visibility = ["//visibility:public"],
+)
+
+py_binary(
+    name = "keras-tokenize",
+    srcs = ["keras_tokenize/__main__.py"],
+    main = "keras_tokenize/__main__.py",
+    deps = [":keras_tokenize"],
+)
+
+# The tests that download nothing. pytest runs the rest.
+[
+    py_test(
+        name = name + "_test",
+        srcs = glob(["tests/*.py"]),
+        args = ["tests/test_%s.py" % name],
+        data = ["pyproject.toml"],
+        main = "tests/run_pytest.py",
+        deps = [":keras_tokenize"],
+    )
+    for name in [
+        "bpe",
+        "corpus_records",
+        "export_models",
+    ]
+]
