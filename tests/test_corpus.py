@@ -3,6 +3,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -19,6 +20,12 @@ from tests.families import FAMILIES, PROSE
 from tests.material import HARD_TEXTS
 
 COMMAND = [sys.executable, "-m", "keras_tokenize", "corpus"]
+# A child's `ru_maxrss` starts from its parent's, which would hide the command's own peak.
+MEASURED = """
+from keras_tokenize.cli import main
+assert main() == 0
+print(open("/proc/self/status").read())
+"""
 
 
 def rows_in(folder):
@@ -107,6 +114,7 @@ def test_mistakes_are_caught_before_the_run(source, tmp_path):
         ([tmp_path / "*.jsonl", tmp_path / "out"], "no file matches"),
         ([tmp_path, tmp_path / "out"], "is a folder"),
         ([path, path], "is a file"),
+        ([path, path / "out"], "Not a directory"),
         ([path, tmp_path / "out", "--overwirte"], "--overwirte"),
     ]:
         assert_mistake(run("corpus", source, *words), cause)
@@ -127,9 +135,10 @@ def test_memory_stays_flat_at_ten_times_the_input(tmp_path):
             for number in range(megabytes * 10**6 // len(text)):
                 file.write(text.replace("\n", f" {number}\n"))
         arguments = [FAMILIES["GPT-2"]().source, path, tmp_path / str(megabytes)]
-        _, status, usage = os.wait4(subprocess.Popen(COMMAND + arguments).pid, 0)
-        assert status == 0
-        print(f"{megabytes} MB: peak {usage.ru_maxrss >> 10} MiB, {usage.ru_utime:.1f} s of CPU")
-        return usage.ru_maxrss >> 10
+        command = [sys.executable, "-c", MEASURED, "corpus", *arguments]
+        status = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+        peak = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) >> 10
+        print(f"{megabytes} MB of text: a peak of {peak} MiB")
+        return peak
 
     assert peak_megabytes(200) < peak_megabytes(20) + 50

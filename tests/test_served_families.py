@@ -8,7 +8,7 @@ from keras_tokenize.verify import verify
 from tests.exports import DEFAULT_FAMILIES, byte_pair_files, exported
 from tests.families import FAMILIES
 from tests.material import HARD_TEXTS
-from tests.served import check_family, meta_graph, serve, unpadded
+from tests.served import check_family, meta_graph
 
 
 @pytest.mark.parametrize("name", DEFAULT_FAMILIES)
@@ -26,10 +26,9 @@ def test_every_other_family(name, tmp_path):
 
 @pytest.mark.exhaustive
 def test_the_sentencepiece_engine_runs_with_the_library_that_the_server_links(tmp_path):
-    kt.export(kt.BytePairTokenizer(*byte_pair_files("GPT-2"), engine="sentencepiece"), tmp_path)
+    family, options = FAMILIES["GPT-2"](), {"special_tokens": ["<|endoftext|>"]}
+    tok = kt.BytePairTokenizer(*byte_pair_files("GPT-2"), engine="sentencepiece", **options)
+    kt.export(tok, tmp_path)
     assert "SentencepieceTokenizeOp" in ops_of(meta_graph(tmp_path).graph_def)
-    texts = [text for text in HARD_TEXTS if "<|endoftext|>" not in text]
-    request = "serving_default", {"text": texts}
-    (answer,) = serve(tmp_path, [request], text_ops=["_sentencepiece_tokenizer.so"])
-    assert unpadded(answer) == FAMILIES["GPT-2"]().ids(texts)
-    assert verify(tmp_path, FAMILIES["GPT-2"]().source).checked
+    check_family(tmp_path, family, HARD_TEXTS, text_ops=["_sentencepiece_tokenizer.so"])
+    assert verify(tmp_path, family.source)

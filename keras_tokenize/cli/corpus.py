@@ -16,6 +16,7 @@ from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions,
 from keras_tokenize.cli.loading import load_tokenizer
 from keras_tokenize.cli.terminal import FAILURE, note, say
 from keras_tokenize.corpus.paths import Output, open_bytes
+from keras_tokenize.formats.files import is_remote
 
 # Beam's default runner would first download a program.
 _LOCAL_RUNNER = "FnApiRunner"
@@ -32,13 +33,15 @@ def run(args: argparse.Namespace) -> int:
     transform = TokenizeCorpus(tok, args.inputs, args.output_prefix, **keywords)
     output = transform.output
     has_processes = options.view_as(DirectOptions).direct_running_mode == "multi_processing"
+    if not is_remote(output.drafts):
+        os.makedirs(output.drafts)  # A folder that cannot be written is reported before the run.
     try:
         with (
             _holding_worker_logs() if has_processes else contextlib.nullcontext(),
             _progress(output, len(transform.parts)),
             beam.Pipeline(options=options) as pipeline,
         ):
-            pipeline.apply(transform, pipeline)
+            _ = pipeline | transform
     finally:
         # A job on a cluster goes on after this command is interrupted.
         if options.view_as(StandardOptions).runner == _LOCAL_RUNNER:

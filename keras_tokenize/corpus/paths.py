@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from apache_beam.io.filesystem import CompressionTypes
+from apache_beam.io.filesystem import CompressionTypes, FileMetadata
 from apache_beam.io.filesystems import FileSystems
 
 from keras_tokenize.corpus.records import can_split
@@ -70,7 +70,7 @@ class Output:
 
 def plan(patterns: Iterable[FilePath], output: Output, shard_bytes: int) -> list[Part]:
     sizes = {}
-    for pattern in map(os.fspath, patterns):
+    for pattern in (os.fspath(given) for given in patterns):
         if os.path.isdir(pattern):
             raise ValueError(f"{pattern} is a folder. Name its files, as in '{pattern}/*'.")
         name = _absolute(glob.escape(pattern) if os.path.isfile(pattern) else pattern, glob.escape)
@@ -81,9 +81,10 @@ def plan(patterns: Iterable[FilePath], output: Output, shard_bytes: int) -> list
     parts: list[Part] = []
     for path, size in sorted(sizes.items()):
         step = max(size, 1)
-        if size > shard_bytes:
+        # Opening a local file costs nothing, and shows before the run that it can be read.
+        if size > shard_bytes or not is_remote(path):
             with open_bytes(path) as file:
-                step = shard_bytes if can_split(file) else size
+                step = shard_bytes if can_split(file) else step
         for start in range(0, max(size, 1), step):
             parts.append(Part(len(parts), path, start, min(start + step, size)))
     return parts
@@ -95,7 +96,13 @@ def open_bytes(path: str) -> Any:
 
 
 def _match(pattern: str) -> list[Any]:
-    return sorted(FileSystems.match([pattern])[0].metadata_list, key=lambda file: file.path)
+    if is_remote(pattern):
+        files = FileSystems.match([pattern])[0].metadata_list
+    else:
+        # Beam's own matching walks every folder below the pattern's.
+        paths = filter(os.path.isfile, glob.glob(pattern, recursive=True))
+        files = [FileMetadata(path, os.path.getsize(path)) for path in paths]
+    return sorted(files, key=lambda file: file.path)
 
 
 def _absolute(path: str, spell: Any = str) -> str:
