@@ -12,7 +12,7 @@ from keras_tokenize.ops import arrays, origins
 from keras_tokenize.ops.arrays import Tensor
 from keras_tokenize.ops.chunks import in_chunks
 from keras_tokenize.ops.functions import Function
-from keras_tokenize.ops.text import Text
+from keras_tokenize.ops.text import Text, ValidText
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.added_tokens import AddedTokens, restore
 from keras_tokenize.stages.decoders import Decoder
@@ -63,6 +63,7 @@ class Pipeline(tf.Module):
         self.templates = Templates(tokenizer.post_processors, add_special)
         tokenizer, space = with_plain_spaces(tokenizer)
         self._normalizers = Normalizers(tokenizer.normalizers)
+        self._normalizes = bool(tokenizer.normalizers)
         self._pre_tokenizers = PreTokenizers(tokenizer.pre_tokenizers, plain_spaces=space != " ")
         byte_level = any(isinstance(step, spec.ByteLevel) for step in tokenizer.pre_tokenizers)
         # SentencePiece's normalizer has its own way with invalid bytes.
@@ -120,10 +121,12 @@ class Pipeline(tf.Module):
     def encode_chunk(self, texts: Tensor, offsets: origins.Unit | None, word_ids: bool) -> Tokens:
         """The stages themselves, which `encode` traces."""
         text = original = Text.from_strings(texts)
-        if offsets or self._pre_tokenizers.needs_origin:
+        if offsets or (self._pre_tokenizers.needs_origin and self._normalizes):
             text = origins.with_origins(text, offsets or "byte")
+        elif self._pre_tokenizers.needs_origin:
+            text = origins.with_row_starts(text)
         if self._needs_valid_text:
-            text = replace_invalid(text)
+            text = ValidText(*replace_invalid(text).tensors())
         extracted = []
         if self._raw_tokens is not None:
             text, found = self._raw_tokens.extract(text)
@@ -133,7 +136,8 @@ class Pipeline(tf.Module):
             text, found = self._late_tokens.extract(text)
             extracted.append(found)
 
-        tokens, word_splits = self._words(self._pre_tokenizers(text), bool(offsets), word_ids)
+        pieces = self._pre_tokenizers(text, keep_origin=bool(offsets))
+        tokens, word_splits = self._words(pieces, bool(offsets), word_ids)
         if offsets and self._spaces is not None:
             leading, trailing = (arrays.take(row, tokens.ids) for row in tf.unstack(self._spaces))
             tokens = tokens._replace(leading_spaces=leading, trailing_spaces=trailing)

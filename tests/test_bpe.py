@@ -47,17 +47,18 @@ def rows(tokens, column):
 
 
 @settings(max_examples=settings().max_examples * 3)
-@given(merge_lists(), st.sampled_from([20, 300]), st.data())
-def test_ids_are_those_of_naive_bpe(vocab_and_merges, word_count, data):
+@given(merge_lists(), st.sampled_from([1, 60]), st.data())
+def test_ids_are_those_of_naive_bpe(vocab_and_merges, copies, data):
+    """Many copies make a batch large enough for finished symbols to be set aside."""
     vocab, merges = vocab_and_merges
     tie = data.draw(st.sampled_from([1, 1, 2, 30]))
     ranks = tuple(rank // tie for rank in range(len(merges)))
     model = BPE(spec.BPE(vocab, merges, ranks=ranks), Spelling(byte_level=True))
-    words = [*vocab, *words_over(list(vocab), word_count)]
+    words = [*vocab, *words_over(list(vocab), 60)]
     expected = [[vocab[token] for token in naive_bpe(word, merges, ranks)] for word in words]
 
-    tokens = model.encode(Text.from_strings(tf.constant(words)), spans=False)
-    assert rows(tokens, tokens.ids) == expected
+    tokens = model.encode(Text.from_strings(tf.constant(words * copies)), spans=False)
+    assert rows(tokens, tokens.ids) == expected * copies
     single = {
         word.encode(): ids[0] for word, ids in zip(vocab, expected, strict=False) if len(ids) == 1
     }

@@ -37,6 +37,11 @@ def with_origins(text: Text, unit: Unit) -> Text:
     return Text(text.data, text.bounds, tf.cond(text.is_ascii, byte_numbers, wide))
 
 
+def with_row_starts(text: Text) -> Text:
+    """Origins that only tell each row's first byte, 0, from the rest."""
+    return Text(text.data, text.bounds, tf.cast(~text.starts_row, tf.int32))
+
+
 def close_spans(tokens: Tokens, text: Text, unit: Unit) -> Tokens:
     """Moves each end from the origin of the token's last character to just past it."""
     ends = tokens.ends + 1

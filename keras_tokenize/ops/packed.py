@@ -1,10 +1,10 @@
-"""Words as pairs of integers, which hash and compare several times faster than strings do.
+"""Short words as integers, which hash and compare several times faster than strings do.
 
-    word     t  h  e
-    low      .  .  .  .  .  t  h  e        the first 8 bytes, pushed to the top
-    high     3  .  .  .  .  .  .  .        the length, and the next 7 bytes
+    text       .  .  .  .  .  .  t  h | e  .  .  .  .  .  .  .        two aligned int64
+    packed     .  .  .  .  .  t  h  e                                 and the length, 3
 
-A hash only picks a slot. Both integers are compared, so a collision costs time and never an id.
+Multiplying by an odd number loses nothing, so equal products and lengths mean equal words. The
+product's top bits pick a slot, and a clash there only costs time.
 """
 
 from collections.abc import Mapping
@@ -17,67 +17,68 @@ from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.text import Text
 
-_MAX_BYTES = 15
-_SLOT_BITS = 16  # The tables stay in the processor's cache.
+_MAX_BYTES = 8
+_SLOT_BITS = 16  # The table stays in the processor's cache.
 _SLOTS = 1 << _SLOT_BITS
-_MIXERS = (0x5851F42D4C957F2D, 0x2545F4914F6CDD1D)  # Any large odd numbers would do.
+_NO_ID = _SLOTS - 1
+_ODD_NUMBER = 0x5851F42D4C957F2D
 
 
-class Packed(NamedTuple):
-    low: Tensor
-    high: Tensor
-    fits: Tensor
-
-    def slots(self) -> Tensor:
-        # Multiplying carries bits upwards only, and the bytes are at the top.
-        folded = self.low + self.high * _MIXERS[0]
-        mixed = (folded ^ tf.bitwise.right_shift(folded, 32)) * _MIXERS[1]
-        return tf.cast(tf.bitwise.right_shift(mixed, 64 - _SLOT_BITS), tf.int32) & (_SLOTS - 1)
-
-    def equals(self, low: Tensor, high: Tensor, at: Tensor) -> Tensor:
-        return tf.equal(self.low, take(low, at)) & tf.equal(self.high, take(high, at)) & self.fits
+class _Packed(NamedTuple):
+    products: Tensor
+    lengths: Tensor
+    slots: Tensor
 
 
-def pack(text: Text, starts: Tensor, ends: Tensor) -> Packed:
+def _pack(text: Text, starts: Tensor, ends: Tensor) -> _Packed:
     """The spans must not be empty. Like TensorFlow's wheels, this is little-endian."""
-    # Copy k holds the text from byte k on, so every 8 bytes in a row are an int64 in one copy.
-    width = text.size // 8 + 2
-    padded = tf.concat([text.data, tf.zeros([24], tf.uint8)], 0)
-    copies = tf.concat([tf.slice(padded, [k], [width * 8]) for k in range(8)], 0)
-    windows = tf.bitcast(tf.reshape(copies, [-1, 8]), tf.int64)
-    at = (starts & 7) * width + tf.bitwise.right_shift(starts, 3)
-
+    padded = tf.concat([text.data, tf.zeros([16 - (text.size & 7)], tf.uint8)], 0)
+    blocks = tf.bitcast(tf.reshape(padded, [-1, 8]), tf.uint64)
+    block, skipped = tf.bitwise.right_shift(starts, 3), tf.cast((starts & 7) * 8, tf.uint64)
+    head = tf.bitwise.right_shift(take(blocks, block), skipped)
+    # A shift stops at 63 bits, so this one takes two steps.
+    tail = tf.bitwise.left_shift(take(tf.bitwise.left_shift(blocks[1:], 8), block), skipped ^ 56)
     lengths = ends - starts
-    bits = tf.minimum(lengths, _MAX_BYTES + 1) * 8
-    low = tf.bitwise.left_shift(take(windows, at), tf.cast(tf.maximum(64 - bits, 0), tf.int64))
-    spare = tf.cast(tf.maximum(120 - tf.maximum(bits, 64), 0), tf.int64)
-    high = tf.bitwise.left_shift(take(windows, at + 1) * 256, spare) | tf.cast(bits, tf.int64)
-    return Packed(low, high, lengths <= _MAX_BYTES)
+    spare = tf.cast(64 - 8 * tf.minimum(lengths, _MAX_BYTES), tf.int64)
+    products = tf.bitwise.left_shift(tf.bitcast(head | tail, tf.int64), spare) * _ODD_NUMBER
+    top = tf.cast(tf.bitwise.right_shift(products, 64 - _SLOT_BITS), tf.int32)
+    return _Packed(products, lengths, top & (_SLOTS - 1))
 
 
-def representatives(words: Packed) -> Tensor:
-    """For each word, one that equals it: mostly the same for all repeats, and else itself."""
-    slots, numbers = words.slots(), tf.range(tf.size(words.fits))
+def representatives(text: Text, starts: Tensor, ends: Tensor) -> Tensor:
+    """For each span, one with the same bytes: mostly one for all repeats, and else itself."""
+    products, lengths, slots = _pack(text, starts, ends)
+    numbers = tf.range(tf.size(starts))
     owners = take(arrays.place(numbers, slots, _SLOTS), slots)
-    return tf.where(words.equals(words.low, words.high, owners), owners, numbers)
+    is_repeat = tf.equal(products, take(products, owners)) & (lengths <= _MAX_BYTES)
+    is_repeat &= tf.equal(lengths, take(lengths, owners))
+    return numbers + (owners - numbers) * tf.cast(is_repeat, tf.int32)
 
 
 class CommonWords(tf.Module):
-    """One word per slot: that with the lowest id, since vocabularies list common words first."""
+    """One word per slot: that with the lowest id, since vocabularies list common words first.
+
+    A slot implies the top bits of the product. That leaves room for the id in the same int64, so
+    one read has it all. The length is implied too, unless the text holds a NUL.
+    """
 
     def __init__(self, ids: Mapping[bytes, int]) -> None:
         super().__init__()
-        short = sorted((word for word in ids if len(word) <= _MAX_BYTES), key=ids.__getitem__)
-        short = short[:_SLOTS][::-1]
+        short = [w for w, i in ids.items() if i < _NO_ID and len(w) <= _MAX_BYTES and 0 not in w]
+        short.sort(key=ids.__getitem__)
         text = Text.from_strings(tf.constant(short, tf.string))
-        words = pack(text, text.bounds[:-1], text.bounds[1:])
-        values = np.array([ids[word] for word in short], np.int32)
-        self._low, self._high, self._ids = (
-            arrays.place(column, words.slots(), _SLOTS)
-            for column in (words.low, words.high, values)
-        )
+        words = _pack(text, text.bounds[:-1], text.bounds[1:])
+        slots, winners = np.unique(words.slots, return_index=True)
+        entries = words.products.numpy() * _SLOTS + np.array([ids[w] for w in short], np.int64)
+        table = np.full(_SLOTS, _NO_ID, np.int64)
+        table[slots] = entries[winners]
+        self._table = tf.constant(table)
 
-    def __call__(self, words: Packed) -> tuple[Tensor, Tensor]:
-        """Whether each word is here, and if so its id."""
-        slots = words.slots()
-        return words.equals(self._low, self._high, slots), take(self._ids, slots)
+    def __call__(self, text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
+        """Whether each span is one of the words, and if so its id."""
+        products, lengths, slots = _pack(text, starts, ends)
+        # The id is what is left if the products are equal, and otherwise this is far larger.
+        rest = take(self._table, slots) ^ (products * _SLOTS)
+        longest = _MAX_BYTES * tf.cast(tf.reduce_min(text.data, 0) > 0, tf.int32)
+        is_known = (tf.bitcast(rest, tf.uint64) < _NO_ID) & (lengths <= longest)
+        return is_known, tf.cast(rest, tf.int32)

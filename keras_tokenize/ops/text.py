@@ -76,6 +76,10 @@ class Text:
         """The arguments that rebuild this text, to carry it out of a branch."""
         return (self.data, self.bounds) + (() if self.origin is None else (self.origin,))
 
+    def like(self, rewritten: "Text") -> "Text":
+        """`rewritten`, known to be valid if this text is. Stages keep valid text valid."""
+        return type(self)(*rewritten.tensors())
+
     def substrings(self, starts: Tensor, ends: Tensor) -> Tensor:
         """The bytes of each span, as strings."""
         # No stock op undoes `decode_raw`, but a serialized tensor ends with its raw content.
@@ -141,6 +145,18 @@ class Text:
         payload = head & (tf.bitwise.right_shift(0x2000, lengths) - 1)
         code_points = tf.bitwise.right_shift(payload * 0x1000 + tail, 24 - 6 * lengths)
         return Chars(at, code_points, lengths)
+
+
+class ValidText(Text):
+    """Well-formed UTF-8, where each byte says by itself what part of a character it is."""
+
+    @per_graph
+    def leads(self) -> Leads:
+        return Leads(self.data >= 0xC0, self.data >= 0xE0, self.data >= 0xF0)
+
+    @per_graph
+    def inside_char(self) -> Tensor:
+        return between(self.data, 0x80, 0xBF)
 
 
 def between(data: Tensor, low: int, high: int) -> Tensor:

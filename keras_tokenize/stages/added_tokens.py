@@ -98,7 +98,7 @@ class AddedTokens(tf.Module):
             return text.tensors(), dict.fromkeys(names, empty), empty
 
         gaps, tokens, gaps_before = tf.cond(tf.reduce_any(may_open, 0), found, nothing)
-        return Text(*gaps), Extracted(Tokens(**tokens), gaps_before)
+        return text.like(Text(*gaps)), Extracted(Tokens(**tokens), gaps_before)
 
     def _find(self, text: Text, starts: Tensor) -> _Matches:
         """Leftmost first, and of those the longest."""

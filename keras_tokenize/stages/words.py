@@ -15,7 +15,7 @@ from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.lookup import StaticTable
-from keras_tokenize.ops.packed import CommonWords, pack, representatives
+from keras_tokenize.ops.packed import CommonWords, representatives
 from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.models.base import Model
@@ -50,15 +50,7 @@ class Words(tf.Module):
         """
         text = pieces.text
         starts, ends = self._spans(pieces, may_cut=self._model.cuts_keep_spans or not spans)
-        words = tf.cond(
-            text.size < _SHORT_TEXT,
-            lambda: _by_strings(text, starts, ends),
-            lambda: tf.cond(
-                text.is_mostly_wide,
-                lambda: _without_repeats(text, starts, ends),
-                lambda: self._without_common_words(text, starts, ends),
-            ),
-        )
+        words = self._sort(text, starts, ends)
         word_splits = arrays.count_below(starts, text.bounds)
         tokens = self._model.in_context(self._encode(words, spans), text, starts, ends, word_splits)
 
@@ -87,8 +79,19 @@ class Words(tf.Module):
         kept = arrays.positions(take(~dropped, starts))
         return take(starts, kept), take(ends, kept)
 
+    def _sort(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
+        return tf.cond(
+            text.size < _SHORT_TEXT,
+            lambda: _by_strings(text, starts, ends),
+            lambda: tf.cond(
+                text.is_mostly_wide,
+                lambda: _without_repeats(text, starts, ends),
+                lambda: self._without_common_words(text, starts, ends),
+            ),
+        )
+
     def _without_common_words(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
-        is_known, ids = self._common_words(pack(text, starts, ends))
+        is_known, ids = self._common_words(text, starts, ends)
         rest = arrays.positions(~is_known)
         unknown, _, entries = _by_strings(text, take(starts, rest), take(ends, rest))
         count, first = tf.size(ids), tf.size(unknown)
@@ -132,7 +135,7 @@ def _by_strings(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
 
 def _without_repeats(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
     """Outside ASCII, words are seldom one token, but the pieces between cuts repeat."""
-    owners = representatives(pack(text, starts, ends))
+    owners = representatives(text, starts, ends)
     count = tf.size(owners)
     rest = arrays.positions(tf.equal(owners, tf.range(count)))
     words = _by_strings(text, take(starts, rest), take(ends, rest))

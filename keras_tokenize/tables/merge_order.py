@@ -8,10 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from keras_tokenize.errors import Refusal
 from keras_tokenize.tables.merges import Merges, pair_keys
 
-FIELD_BITS = 21
+FIELD_BITS = 20
 NO_MERGE = (1 << FIELD_BITS) - 1
+TANGLED = 1 << 2 * FIELD_BITS
+MERGE_SHIFT = 2 * FIELD_BITS + 1
+NO_ENTRY = NO_MERGE << MERGE_SHIFT | NO_MERGE << FIELD_BITS | NO_MERGE
 
 
 class MergeOrder(NamedTuple):
@@ -20,10 +24,10 @@ class MergeOrder(NamedTuple):
     Attributes:
         ids: The id of each symbol. Symbol `n` is what merge `n` makes; units come after those.
         lefts: With `rights`, each pair of symbols that has an entry.
-        entries: Three fields, from the high bits down: the pair's own merge, then the first merge
-            that can take its right symbol from the left, then the mirror image of that.
-        tangles: Per merge: its level's first merge, its priority if tangled or else -1, and its
-            product's symbol. The last row stands for no merge. `None` if no level is tangled.
+        entries: From the high bits down: the pair's own merge; one bit for whether that is tangled;
+            the first merge that can take its right symbol from the left; the mirror image of that.
+        tangles: Per merge: its priority, which is equal where ranks tie, and its product's symbol.
+            The last row stands for no merge. `None` if no level is tangled.
     """
 
     ids: np.ndarray
@@ -37,6 +41,8 @@ class MergeOrder(NamedTuple):
 def order_merges(merges: Merges, unit_ids: np.ndarray, one_tree_each: bool) -> MergeOrder:
     """With `one_tree_each`, `merges` are the firing ones. Without it, all are tangled."""
     count = len(merges.ranks)
+    if count >= NO_MERGE:
+        raise Refusal("the number of merges", count, f"keep it under {NO_MERGE}.")
     tangled = _is_tangled(merges) if one_tree_each else np.ones(count, bool)
     # Firing merges arrive shortest product first, so a stable sort puts parts before wholes.
     order = np.lexsort((np.where(tangled, merges.ranks, 0), merges.levels))
@@ -50,7 +56,7 @@ def order_merges(merges: Merges, unit_ids: np.ndarray, one_tree_each: bool) -> M
 
     numbers = np.arange(count)
     times = np.where(tangled, np.searchsorted(merges.levels, merges.levels), numbers)
-    own = (pair_keys(lefts, rights), numbers)
+    own = (pair_keys(lefts, rights), numbers * 2 + tangled)
     from_left = _spine_entries(lefts, rights, times, rights if one_tree_each else rights[:0])
     from_right = _spine_entries(rights, lefts, times, lefts if one_tree_each else lefts[:0])
     fields = [
@@ -60,17 +66,16 @@ def order_merges(merges: Merges, unit_ids: np.ndarray, one_tree_each: bool) -> M
     ]
     keys, rows = np.unique(np.concatenate([keys for keys, _ in fields]), return_inverse=True)
     entries = np.zeros(len(keys), np.int64)
-    for _, values in fields:
-        field = np.full(len(keys), NO_MERGE)
+    for (_, values), absent in zip(fields, (2 * NO_MERGE, NO_MERGE, NO_MERGE), strict=True):
+        field = np.full(len(keys), absent)
         np.minimum.at(field, rows[: len(values)], values)
         entries, rows = (entries << FIELD_BITS) | field, rows[len(values) :]
 
     tangles = None
     if tangled.any():
         by_rank = pair_keys(times, merges.ranks)
-        priorities = np.searchsorted(by_rank, by_rank)
-        columns = [times, np.where(tangled, priorities, -1), symbol_of_id[merges.products]]
-        tangles = np.vstack([np.stack(columns, 1), [NO_MERGE, -1, 0]])
+        priorities = np.append(np.searchsorted(by_rank, by_rank), NO_MERGE)
+        tangles = np.stack([priorities, np.append(symbol_of_id[merges.products], 0)], 1)
     return MergeOrder(ids, symbol_of_id, keys >> 32, keys & 0xFFFFFFFF, entries, tangles)
 
 

@@ -10,8 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_tokenize import limits, spec
-from keras_tokenize.errors import Refusal
+from keras_tokenize import spec
 
 _NEVER = 1 << 30
 # A unit's key is its code point times four, plus these.
@@ -34,8 +33,6 @@ class Merges(NamedTuple):
 
 def listed_merges(model: spec.BPE, reserved_ids: frozenset[int] = frozenset()) -> Merges:
     """Every merge, ordered by pair, on one level. Of a repeated pair the last one counts."""
-    if len(model.merges) > limits.MAX_ID:
-        raise Refusal("the number of merges", len(model.merges), f"keep it to {limits.MAX_ID}")
     vocab, skip = model.vocab, len(model.continuing_subword_prefix)
     lefts = np.array([vocab[left] for left, _ in model.merges], np.int64)
     rights = np.array([vocab[right] for _, right in model.merges], np.int64)

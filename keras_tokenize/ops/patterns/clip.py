@@ -28,7 +28,7 @@ class Clip(Finder):
     def __call__(self, reader: Reader, starts: Tensor) -> Segments:
         def rule(view: View) -> Segments:
             letter, number, space = map(view.mask, self.sets())
-            cuts = changes(letter) | changes(number) | changes(space) | view.first_bytes(number)
+            cuts = changes(letter, number, space) | view.first_bytes(number)
             return Segments(cut_contractions(view, starts | cuts, starts), ~space)
 
         segments, general, data = reader.run(rule), self._general, reader.text.data

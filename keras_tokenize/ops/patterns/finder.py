@@ -41,9 +41,13 @@ class Finder(tf.Module):
         raise NotImplementedError
 
 
-def changes(mask: Tensor) -> Tensor:
-    """Where a run of `mask` starts, and the byte after each run."""
-    return tf.not_equal(mask, before(mask))
+def changes(*masks: Tensor) -> Tensor:
+    """Where a run of any of the masks starts, and the byte after each run."""
+    # Comparing bytes is several times faster than comparing booleans.
+    kinds = tf.cast(masks[0], tf.uint8)
+    for mask in masks[1:]:
+        kinds += kinds + tf.cast(mask, tf.uint8)
+    return tf.not_equal(kinds, before(kinds))
 
 
 def run_starts(mask: Tensor) -> Tensor:

@@ -40,7 +40,7 @@ class WordRule(Finder):
 class Gpt2(WordRule):
     def cuts(self, view: View, starts: Tensor) -> Tensor:
         letter, number, space = map(view.mask, self.sets())
-        class_changes = changes(letter) | changes(number) | changes(space)
+        class_changes = changes(letter, number, space)
         cuts = class_changes & before(tf.not_equal(view.text.data, ord(" ")))
         return cut_contractions(view, starts | cuts | last_spaces(view, space, starts), starts)
 

@@ -45,31 +45,27 @@ class Cuts(tf.Module):
         if not alphabet.byte_level:
             joins[:, 0x80:0xC0] = True
         self._separates = tf.constant(~joins.ravel())
-        # Byte-level text arrives split at its spaces already.
-        self._cuts_at_spaces = not alphabet.byte_level
-        self._spaces_open_words = not np.delete(joins[:, _SPACE], _SPACE).any()
-        self._space_period = space_period if self._spaces_open_words else 0
+        self._byte_level = alphabet.byte_level
+        spaces_open_words = not np.delete(joins[:, _SPACE], _SPACE).any()
+        self._space_period = space_period if spaces_open_words else 0
         self._space_margin = 3 * space_period + max(map(len, tokens), default=0)
 
     def __call__(self, text: Text) -> Tensor:
-        if not self._cuts_at_spaces:
-            return self._by_pairs_if_wide(text, tf.zeros_like(text.starts_row))
-        if not self._spaces_open_words:
-            return self._by_pairs(text)
-        is_space = tf.equal(text.data, _SPACE)
-        cuts = self._by_pairs_if_wide(text, is_space & ~before(is_space))
-        return cuts | self._inside_long_runs(text, is_space) if self._space_period else cuts
-
-    def _by_pairs_if_wide(self, text: Text, otherwise: Tensor) -> Tensor:
-        """In ASCII, words are short and known, so looking at every pair would not pay."""
-        return tf.cond(text.is_mostly_wide, lambda: self._by_pairs(text), lambda: otherwise)
+        if self._byte_level:
+            # Its ASCII words are short and known already, so looking at every pair would not pay.
+            return tf.cond(
+                text.is_mostly_wide, lambda: self._by_pairs(text), lambda: text.starts_row
+            )
+        cuts = self._by_pairs(text)
+        return cuts | self._inside_long_runs(text) if self._space_period else cuts
 
     def _by_pairs(self, text: Text) -> Tensor:
         pairs = tf.cast(before(text.data), tf.int32) * 256 + tf.cast(text.data, tf.int32)
         return take(self._separates, pairs)
 
-    def _inside_long_runs(self, text: Text, is_space: Tensor) -> Tensor:
+    def _inside_long_runs(self, text: Text) -> Tensor:
         """Where scores tie, spaces merge one at a time, so a huge run has to be cut up."""
+        is_space = tf.equal(text.data, _SPACE)
         repeats = is_space & before(is_space) & ~text.starts_row
         starts = arrays.positions(after(repeats) & ~repeats)
         ends = arrays.positions(repeats & ~after(repeats)) + 1

@@ -16,21 +16,29 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
 from keras_tokenize.ops.lookup import StaticTable
-from keras_tokenize.tables.merge_order import FIELD_BITS, NO_MERGE, MergeOrder
+from keras_tokenize.tables.merge_order import (
+    FIELD_BITS,
+    MERGE_SHIFT,
+    NO_ENTRY,
+    NO_MERGE,
+    TANGLED,
+    MergeOrder,
+)
 
 _STARTS_WORD = 1 << 22
 _SYMBOL = _STARTS_WORD - 1
 _LEFT_SHIFT = 42  # Pushes all but the symbol out of a cell.
-_NO_ENTRY = (1 << 3 * FIELD_BITS) - 1
 # Below this many cells, setting finished ones aside costs more ops than it saves.
-_FEW_CELLS = 2048
+_FEW_CELLS = 16384
+# With fewer, random text takes many more rounds. More gain nothing.
+_REFINEMENTS = 2
 
 
 class MergeRounds(tf.Module):
     def __init__(self, order: MergeOrder) -> None:
         super().__init__()
         keys = (order.lefts << _LEFT_SHIFT) | order.rights
-        self._entries = StaticTable(keys, order.entries, _NO_ENTRY)
+        self._entries = StaticTable(keys, order.entries, NO_ENTRY)
         self._ids = tf.constant(order.ids, tf.int32)
         self._tangles = None if order.tangles is None else tf.constant(order.tangles)
 
@@ -85,31 +93,46 @@ class MergeRounds(tf.Module):
         return cells, entries, tf.reduce_min(entries, 0)
 
     def _round(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
-        merges = tf.bitwise.right_shift(entries, 2 * FIELD_BITS)
-        is_lowest = tf.equal(entries, lowest)
-        if self._tangles is None:
-            fires, products = _safe_merges(merges, entries, is_lowest), merges
-        else:
-            rows = take(self._tangles, tf.minimum(merges, self._tangles.shape[0] - 1))
-            times, priorities, products = tf.unstack(rows, 3, axis=1)
-            is_tangled = priorities >= 0
-            safe = _safe_merges(times, entries, is_lowest) & ~is_tangled
-            fires = tf.cond(
-                tf.reduce_any(is_tangled),
-                lambda: safe | (is_tangled & _is_first_in_word(cells, times, priorities)),
-                lambda: safe,
+        merges = tf.bitwise.right_shift(entries, MERGE_SHIFT)
+        fires, products = (
+            _safe_merges(tf.cast(merges, tf.int32), entries, tf.equal(entries, lowest)),
+            merges,
+        )
+        if self._tangles is not None:
+            is_tangled = entries & TANGLED > 0
+            safe = fires & ~is_tangled
+            fires, products = tf.cond(
+                tf.reduce_any(is_tangled, 0),
+                lambda: self._with_tangled(cells, merges, is_tangled, safe),
+                lambda: (safe, merges),
             )
-        cells = tf.where(fires, (cells & ~_SYMBOL) | products, cells)
+        cells += (products - (cells & _SYMBOL)) * tf.cast(fires, tf.int64)
         return tf.gather_nd(cells, tf.where(before(~fires)))
+
+    def _with_tangled(
+        self, cells: Tensor, merges: Tensor, is_tangled: Tensor, safe: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """A tangled merge fires if it is what one-at-a-time merging takes next in its word."""
+        bounds = _closed(arrays.positions(cells & _STARTS_WORD > 0), cells)
+        words, _ = tf.unique(arrays.count_below(bounds, arrays.positions(is_tangled), True))
+        at, splits = arrays.ranges(take(bounds, words - 1), take(bounds, words))
+        rows = take(self._tangles, tf.minimum(take(merges, at), self._tangles.shape[0] - 1))
+        keys = tf.bitwise.left_shift(rows[:, 0], 32) + tf.cast(tf.range(tf.size(at)), tf.int64)
+        best = tf.math.unsorted_segment_min(keys, arrays.row_ids(splits), tf.size(words))
+        best &= (1 << 32) - 1
+        winners, size = take(at, best), tf.size(cells)
+        renumbering = take(rows[:, 1], best) - take(merges, winners)
+        fires = safe | (arrays.mask_at(winners, size) & is_tangled)
+        return fires, merges + arrays.place(renumbering, winners, size)
 
 
 def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> Tensor:
     """Pairs whose symbols cannot be taken by a neighbour before the pair's own time."""
-    from_left = tf.bitwise.right_shift(entries, FIELD_BITS) & NO_MERGE
-    from_right = entries & NO_MERGE
+    from_left = tf.cast(tf.bitwise.right_shift(entries, FIELD_BITS), tf.int32) & NO_MERGE
+    from_right = tf.cast(entries, tf.int32) & NO_MERGE
     # A neighbour has to grow before it can take a symbol, and may be taken itself before that.
     left_bound, right_bound = before(from_left), after(from_right)
-    for _ in range(2):
+    for _ in range(_REFINEMENTS):
         left_bound = before(_clip(left_bound, from_left, times))
         right_bound = after(_clip(right_bound, from_right, times))
     left_is_safe, right_is_safe = times < left_bound, times <= right_bound
@@ -128,21 +151,13 @@ def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> Tensor:
     return tf.cond(tf.reduce_any(repeats, 0), alternate, lambda: safe)
 
 
-def _is_first_in_word(cells: Tensor, times: Tensor, priorities: Tensor) -> Tensor:
-    """The pair that one-at-a-time merging takes next in each word."""
-    words = tf.cumsum(tf.cast(cells & _STARTS_WORD > 0, tf.int32)) - 1
-    keys = tf.bitwise.left_shift(tf.where(priorities >= 0, priorities, times), 32)
-    keys += _position(cells)
-    return tf.equal(keys, take(tf.math.unsorted_segment_min(keys, words, words[-1] + 1), words))
-
-
 def _is_final(entries: Tensor) -> Tensor:
-    has_no_entry = tf.equal(entries, _NO_ENTRY)
+    has_no_entry = tf.equal(entries, NO_ENTRY)
     return has_no_entry & before(has_no_entry)
 
 
 def _can_merge(lowest_entry: Tensor) -> Tensor:
-    return lowest_entry < NO_MERGE << 2 * FIELD_BITS
+    return lowest_entry < NO_MERGE << MERGE_SHIFT
 
 
 def _closed(starts: Tensor, values: Tensor) -> Tensor:

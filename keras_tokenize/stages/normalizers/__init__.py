@@ -30,7 +30,7 @@ class Normalizers(tf.Module):
 
     def __call__(self, text: Text) -> Text:
         for step in self._steps:
-            text = step(text)
+            text = text.like(step(text))
         return text
 
 

@@ -56,9 +56,14 @@ class Replace(tf.Module):
     def __init__(self, normalizer: spec.Replace) -> None:
         super().__init__()
         self._matcher = Matcher(normalizer.pattern, "normalizer.pattern")
-        self._content = tf.constant(normalizer.content)
+        self._content = normalizer.content.encode()
 
     def __call__(self, text: Text) -> Text:
         starts, ends = self._matcher(text)
-        edits = Edits(starts, ends, self._content, ends - 1)
+        if len(self._content) == 1:
+            # Most matches of `\s+` are the very space that would replace them.
+            differs = tf.not_equal(take(text.data, starts), self._content[0]) | (ends - starts > 1)
+            changed = positions(differs)
+            starts, ends = take(starts, changed), take(ends, changed)
+        edits = Edits(starts, ends, tf.constant(self._content), ends - 1)
         return rewrite_if(tf.size(starts) > 0, text, lambda: splice(text, edits))

@@ -45,12 +45,14 @@ class PreTokenizers(tf.Module):
         self._sets = SetTables(chars for needed in sets for chars in needed)
         self._shares_sets = sum(map(bool, sets)) > 1
 
-    def __call__(self, text: Text) -> Pieces:
+    def __call__(self, text: Text, keep_origin: bool = True) -> Pieces:
         pieces = Pieces(text, text.starts_row)
         reader = Reader(text, self._sets, self._shares_sets)
         for step in self._steps:
             if isinstance(step, Split):
                 pieces = step(pieces, reader)
+            elif isinstance(step, Metaspace) and step is self._steps[-1]:
+                pieces = step(pieces, keep_origin)
             else:
                 pieces = step(pieces)
                 reader = Reader(pieces.text, self._sets, self._shares_sets)

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from keras_tokenize import spec
 from keras_tokenize.ops.patterns.simple import Literal
+from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.pre_tokenizers.pieces import (
     SPACE,
     ByteMap,
@@ -35,7 +36,7 @@ class Metaspace(tf.Module):
         strings = [replacement if byte == SPACE else bytes([byte]) for byte in range(256)]
         self._respell = None if replacement == b" " else ByteMap(strings)
 
-    def __call__(self, pieces: Pieces) -> Pieces:
+    def __call__(self, pieces: Pieces, keep_origin: bool = True) -> Pieces:
         if self._written is not None:
             firsts = self._written.first_bytes(pieces.text, pieces.starts_piece)
             pieces = as_spaces(pieces, firsts, self._written.length)
@@ -46,6 +47,8 @@ class Metaspace(tf.Module):
                 wanted &= ~self._replacement.first_bytes(text, starts)
             if self._scheme == "first":
                 wanted &= tf.equal(text.origin, 0)
+            if not keep_origin:
+                pieces = pieces._replace(text=Text(text.data, text.bounds))
             pieces = prefix_spaces(pieces, wanted)
         if self._respell is not None:
             pieces = self._respell(pieces)

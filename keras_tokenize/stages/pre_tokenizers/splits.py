@@ -64,6 +64,6 @@ class WordGaps(Finder):
     def __call__(self, reader: Reader, starts: Tensor) -> Segments:
         def rule(view: View) -> Segments:
             space, word = map(view.mask, self.sets())
-            return Segments(starts | changes(space) | changes(word), space)
+            return Segments(starts | changes(space, word), space)
 
         return reader.run(rule)
