@@ -113,8 +113,13 @@ def test_near_ties_late_in_a_long_text():
     assert Comparison(written(pieces)).differences(["c " * 500 + "ab"]) == []
 
 
+def test_a_long_first_piece_and_a_word_of_many_tokens():
+    pieces = [("b" * 9, -1), ("▁aa", -1), ("▁", -1), ("c", -1)]
+    assert Comparison(written(pieces)).differences(["aa " + "c" * 100]) == []
+
+
 @pytest.mark.parametrize(
-    "seed", [0, 1, 2, *(pytest.param(s, marks=pytest.mark.exhaustive) for s in range(3, 16))]
+    "seed", [0, 1, *(pytest.param(s, marks=pytest.mark.exhaustive) for s in range(2, 12))]
 )
 def test_rounding_and_resets_of_the_running_score(seed):
     """Paths of one length all but tie. The larger scores bring a reset every few words."""

@@ -213,6 +213,7 @@ def test_unigram_needs_no_unknown_token_if_every_byte_is_a_piece():
         (Unigram, spec.Unigram(("a",), (0.0,)), "model.unk_id is None"),
         (Unigram, spec.Unigram((), (), 0), "model.unk_id is 0"),
         (Unigram, spec.Unigram(("a" * 513,), (0.0,), 0), "512 characters"),
+        (Unigram, spec.Unigram(("a",), (-1e16,), 0, float32_sums=True), r"within ±1e\+15"),
         (Unigram, spec.Unigram(("a",), (float("nan"),), 0), r"model.vocab\[0\] is \['a', nan\]"),
     ],
 )

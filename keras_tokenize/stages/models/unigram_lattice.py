@@ -93,14 +93,15 @@ class Lattice(tf.Module):
 
         def winners(walkers: _Walkers, bids: Tensor, single: Tensor, best: Tensor) -> Tensor:
             # Of equal bids the last is placed, which is the one that started first.
-            wins = tf.where(tf.equal(bids, take(best, walkers.lanes)))
-            nodes, lanes = tf.gather_nd(walkers.nodes, wins), tf.gather_nd(walkers.lanes, wins)
-            longer = arrays.place(nodes, lanes, tf.size(best), -1)
+            # Losers go to a spare place, which is cheaper than leaving them out.
+            count = tf.size(best)
+            places = tf.where(tf.equal(bids, take(best, walkers.lanes)), walkers.lanes, count)
+            longer = tf.slice(arrays.place(walkers.nodes, places, count + 1, -1), [0], [count])
             if not graded:
                 return longer
             losing = tf.where(tf.equal(walkers.nodes, take(longer, walkers.lanes)), never, bids)
             second = tf.maximum(
-                tf.math.unsorted_segment_max(losing, walkers.lanes, tf.size(best)),
+                tf.math.unsorted_segment_max(losing, walkers.lanes, count),
                 tf.where(longer >= 0, single, never),
             )
             margins = tf.where(best > second, best - second, 0)

@@ -86,7 +86,8 @@ class Rounding(tf.Module):
         state = (0, self._window_units, frontier, found)
         found = arrays.loop(lambda first, *_: first < tf.size(parts.starts), advance, state)[-1]
         lasts, pieces = tf.unstack(chains.concat_list(found, tf.int32, [-1, 2]), 2, axis=1)
-        return arrays.place(pieces, lasts, count)
+        # Off the paths too, no piece may reach back out of its word.
+        return arrays.place(pieces, lasts, count, self._lattice.unknown)
 
     def _is_fragile(self, parts: _Parts, magnitudes: Tensor) -> Tensor:
         """Each unit adds at most half a last place of error to each of two rival bids."""
@@ -120,7 +121,9 @@ class Rounding(tf.Module):
             starts, ends = take(parts.starts, chosen), take(parts.ends, chosen)
             bids = find_bids(self._lattice, self._scores, units, starts, ends)
 
-            def again(rounds: Tensor, steady: Tensor, totals: Tensor, entries: Tensor, *_: Tensor):
+            def again(
+                rounds: Tensor, steady: Tensor, totals: Tensor, entries: Tensor, *_: Tensor
+            ) -> tuple:
                 exits, wins = replay(bids, entries, ends - starts)
                 totals = sums.corrected(chosen, sums.after(totals, chosen), exits[0])
                 exits = tf.concat([frontier, exits], 1)
