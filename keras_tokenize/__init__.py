@@ -1,25 +1,34 @@
 """Keras 3 layers that tokenize inside the TensorFlow graph."""
 
-import importlib
-from typing import Any
+from keras_tokenize.cli.launch import is_the_command
 
-# Imported on first use, so that the command line starts without TensorFlow.
-_HOMES = {
-    "BytePairTokenizer": "layers.sources",
-    "Detokenizer": "layers.detokenizer",
-    "MaskedEmbedding": "layers.embedding",
-    "ModelInputs": "layers.model_inputs",
-    "SentencePieceTokenizer": "layers.sources",
-    "Tokenizer": "layers.tokenizer",
-    "WordPieceTokenizer": "layers.sources",
-    "build_sentencepiece_proto": "tables.byte_pair_proto",
-    "export": "serving.export",
-    "from_pretrained": "layers.sources",
-}
-__all__ = list(_HOMES)
+# Importing the layers registers them, which `keras.saving.load_model` needs. The command line
+# goes without, so that it answers `--help` at once and can silence TensorFlow before it loads.
+if not is_the_command():
+    from keras_tokenize.highlighting import highlight
+    from keras_tokenize.layers.detokenizer import Detokenizer
+    from keras_tokenize.layers.embedding import MaskedEmbedding
+    from keras_tokenize.layers.model_inputs import ModelInputs
+    from keras_tokenize.layers.sources import (
+        BytePairTokenizer,
+        SentencePieceTokenizer,
+        WordPieceTokenizer,
+        from_pretrained,
+    )
+    from keras_tokenize.layers.tokenizer import Tokenizer
+    from keras_tokenize.serving.export import export
+    from keras_tokenize.tables.byte_pair_proto import build_sentencepiece_proto
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+__all__ = [
+    "BytePairTokenizer",
+    "Detokenizer",
+    "MaskedEmbedding",
+    "ModelInputs",
+    "SentencePieceTokenizer",
+    "Tokenizer",
+    "WordPieceTokenizer",
+    "build_sentencepiece_proto",
+    "export",
+    "from_pretrained",
+    "highlight",
+]

@@ -1,5 +1,5 @@
 import sys
 
-from keras_tokenize.cli import main
+from keras_tokenize.cli.main import main
 
 sys.exit(main())

@@ -7,7 +7,7 @@ from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
 from unittest import mock
 
-from keras_tokenize.cli import main
+from keras_tokenize.cli.main import main
 
 
 class Result(NamedTuple):

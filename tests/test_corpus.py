@@ -22,7 +22,7 @@ from tests.material import HARD_TEXTS
 COMMAND = [sys.executable, "-m", "keras_tokenize", "corpus"]
 # A child's `ru_maxrss` starts from its parent's, which would hide the command's own peak.
 MEASURED = """
-from keras_tokenize.cli import main
+from keras_tokenize.cli.main import main
 assert main() == 0
 print(open("/proc/self/status").read())
 """

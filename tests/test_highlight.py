@@ -3,7 +3,7 @@
 from xml.etree import ElementTree
 
 import keras_tokenize as kt
-from keras_tokenize.highlight import highlight
+from keras_tokenize import highlight
 from tests.exports import layer
 from tests.families import FAMILIES
 

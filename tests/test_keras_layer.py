@@ -240,7 +240,7 @@ def test_a_config_cannot_name_a_file_or_a_later_format(dense, tmp_path):
     config = dense.get_config()
     with pytest.raises(ValueError, match="format_version 2"):
         kt.BytePairTokenizer.from_config(config | {"format_version": 2})
-    with pytest.raises(ValueError, match="config"):
+    with pytest.raises(ValueError, match="stored string"):
         kt.BytePairTokenizer.from_config(config | {"spec": str(path)})
     with pytest.raises(ValueError, match="vocab"):
         kt.BytePairTokenizer.from_config(config | {"vocab": str(path)})
@@ -249,4 +249,8 @@ def test_a_config_cannot_name_a_file_or_a_later_format(dense, tmp_path):
 def test_the_file_of_format_1_opens():
     model = keras.saving.load_model(Path(__file__).parent / "stored" / "format_1.keras")
     outputs = {name: ids.numpy().tolist() for name, ids in model(tf.constant(TEXTS)).items()}
-    assert outputs["byte_pair"] == PADDED
+    assert outputs["native"] == outputs["kernel"] == outputs["inputs"] == PADDED
+    assert outputs["text"] == [b"ab ab", b"", b"ba ", b"abab "]
+    # Stored with the ids that `tokenizers` and `sentencepiece` gave for the same vocabularies.
+    expected = json.loads((Path(__file__).parent / "stored" / "format_1.json").read_text())
+    assert {name: outputs[name] for name in expected} == expected

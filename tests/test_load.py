@@ -97,11 +97,11 @@ def test_sources_that_are_no_tokenizer(tmp_path):
         load(tmp_path, revision="main")
 
 
-def test_loading_needs_no_other_tokenizer_library_and_no_tensorflow():
+def test_loading_needs_no_other_tokenizer_library():
     sources = [FAMILIES["Word-level"]().source, str(families.older_folder("CamemBERT"))]
     script = (
         "import sys; from keras_tokenize.formats.load import load; list(map(load, sys.argv[1:]));"
-        "assert not {'tensorflow', 'tokenizers', 'transformers'} & set(sys.modules)"
+        "assert not {'tokenizers', 'transformers'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, *sources], check=True)
 
