@@ -28,7 +28,7 @@ py_binary(
         deps = [":keras_tokenize"],
     )
     for name in [
-        "bpe",
+        "text",
         "corpus_records",
         "export_models",
     ]

@@ -15,6 +15,11 @@ def memory(field):
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
 
+def reset_peak_memory():
+    Path("/proc/self/clear_refs").write_text("5")
+    return memory("VmRSS")
+
+
 def main(corpus, name, threads):
     use_threads(threads)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
@@ -31,8 +36,7 @@ def main(corpus, name, threads):
     small = tf.unstack(tf.reshape(texts, [-1, BATCH]))
     function(small[0])
 
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = memory("VmRSS")
+    before = reset_peak_memory()
     function(texts)
     growth = (memory("VmHWM") - before) / int(tf.reduce_sum(tf.strings.length(texts)))
 

@@ -14,9 +14,12 @@ CORPUS_KINDS = ("english", "code", "multilingual", "chinese")
 MADE_UP_KINDS = ("logs", "json", "urls", "base64", "chat", "thai")
 _ENOUGH = 8 * BATCH * TEXT_LENGTH
 
-_THAI = """ฉัน คุณ เขา เรา ไป มา กิน ข้าว น้ำ บ้าน โรงเรียน ทำงาน วันนี้ พรุ่งนี้ เมื่อวาน อากาศ ร้อน มาก
-ไม่ ได้ เป็น อยู่ ที่ และ แต่ เพราะ ว่า ของ กับ ใน ประเทศ รัฐบาล เศรษฐกิจ ประชาชน การ ความ พัฒนา ศึกษา
-ตลาด ราคา สินค้า เดินทาง รถไฟ กรุงเทพ ทะเล ภูเขา เพื่อน ครอบครัว หนังสือ ภาษา เวลา ต้องการ สามารถ""".split()
+_THAI = """
+ฉัน คุณ เขา เรา ไป มา กิน ข้าว น้ำ บ้าน โรงเรียน ทำงาน วันนี้ พรุ่งนี้
+เมื่อวาน อากาศ ร้อน มาก ไม่ ได้ เป็น อยู่ ที่ และ แต่ เพราะ ว่า ของ
+กับ ใน ประเทศ รัฐบาล เศรษฐกิจ ประชาชน การ ความ พัฒนา ศึกษา ตลาด ราคา สินค้า เดินทาง
+รถไฟ กรุงเทพ ทะเล ภูเขา เพื่อน ครอบครัว หนังสือ ภาษา เวลา ต้องการ สามารถ
+"""
 
 
 def long_words():
@@ -74,4 +77,4 @@ def _line(kind, rng, words):
         case "chat":
             emoji = "".join(chr(number(0x1F600, 0x1F650)) for _ in range(number(1, 5)))
             return f"{phrase(number(2, 8)).lower()} {emoji}{rng.choice(['', '!!', ' ❤️', ' 👍🏽'])}"
-    return " ".join("".join(rng.choices(_THAI, k=number(3, 12))) for _ in range(4))
+    return " ".join("".join(rng.choices(_THAI.split(), k=number(3, 12))) for _ in range(4))

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import keras
@@ -13,7 +13,7 @@ import tensorflow as tf
 import tokenizers
 
 import keras_tokenize as kt
-from benchmarks import peers
+from benchmarks import growth, peers
 from benchmarks.texts import CORPUS_KINDS, MADE_UP_KINDS, batches, long_words
 from benchmarks.timing import best_times, megabytes, over, print_table
 from tests import conformance
@@ -163,7 +163,7 @@ def loading(corpus, names):
     folder = Path(FAMILIES["GPT-2"]().source)
     files = [folder / "vocab.json", folder / "merges.txt"]
     builds = {"`BytePairTokenizer`": lambda: kt.BytePairTokenizer(*files)}
-    builds |= {n: lambda source=FAMILIES[n]().source: kt.from_pretrained(source) for n in names}
+    builds |= {n: partial(kt.from_pretrained, FAMILIES[n]().source) for n in names}
 
     def row(name, build):
         started = time.process_time()
@@ -194,3 +194,23 @@ def scaling(corpus, names):
 
     header = ["Memory over input", "Speed over batches of 256", "Two cores", "In `dataset.map`"]
     print_table(["Family", *header], map(row, names))
+
+
+def odd(corpus, names):
+    """Odd inputs of 10 MB: time and added memory, with their growth from 1 MB."""
+    english = "".join(batches(corpus, "english")[0])
+
+    def cell(function, make):
+        small, large = (growth.cost(function, make(growth.SIZE * n)) for n in (1, 10))
+        seconds = f"{large[0]:.1f} s ({large[0] / small[0]:.0f}×)"
+        return f"{seconds}, {large[1] / 1e6:,.0f} MB ({large[1] / max(small[1], 1):.0f}×)"
+
+    def row(name):
+        layer, function = _layer(name), _graph(name)
+        function(tf.constant(["warm up"]))
+        inputs = growth.odd_inputs(english, layer.id_to_token(layer.special_token_ids[-1]))
+        cells = [cell(function, make) for make in inputs.values()]
+        first, last = growth.memory_over_new_texts(function)
+        return [name, *cells, f"{last - first:+.0f} MB"]
+
+    print_table(["Family", *growth.odd_inputs(english, ""), "A million new texts"], map(row, names))

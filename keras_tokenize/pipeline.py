@@ -39,6 +39,7 @@ _MODELS: dict[type, Callable[[Any, Spelling], Model]] = {
     spec.WordLevel: WordLevel,
     spec.WordPiece: WordPiece,
 }
+_KERNEL: Callable[[Any, Spelling], Model] = SentencePieceKernel
 
 
 class Pipeline(tf.Module):
@@ -73,7 +74,7 @@ class Pipeline(tf.Module):
             tokenizer.special_ids if split_special else frozenset()
         )
         spelling = Spelling(self._pre_tokenizers.byte_level, space, reserved)
-        model = SentencePieceKernel if engine == "sentencepiece" else _MODELS[type(tokenizer.model)]
+        model = _MODELS[type(tokenizer.model)] if engine == "native" else _KERNEL
         self._words = Words(model(tokenizer.model, spelling))
 
         # Added tokens are matched before the pre-tokenizers, so before they respell anything.

@@ -140,7 +140,7 @@ def _with_tokenizers(
     try:
         import tokenizers
     except ImportError:
-        raise ImportError("Training needs: pip install 'keras-tokenize[train]'") from None
+        raise ImportError("Training needs the package's [train] extra.") from None
 
     model, splitters = tokenizer.model, tokenizer.pre_tokenizers
     if all(isinstance(stage, spec.Metaspace) for stage in splitters):

@@ -3,6 +3,7 @@
 import itertools
 import random
 
+import numpy as np
 import pytest
 import tensorflow as tf
 import tokenizers
@@ -10,9 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from keras_tokenize import spec
+from keras_tokenize.formats.load import load
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.models.bpe import BPE
+from keras_tokenize.tables.merge_order import order_merges
+from keras_tokenize.tables.merges import firing_merges
 from keras_tokenize.tables.spelling import Spelling
+from tests.families import FAMILIES
 from tests.naive_bpe import naive_bpe
 
 
@@ -105,3 +110,10 @@ def test_options_give_the_references_ids_and_spans(units, options, data):
         assert found == [(token.id, token.offsets) for token in reference.tokenize(word)], word
     for word, index in model.whole_words().items():
         assert [token.id for token in reference.tokenize(word.decode())] == [index]
+
+
+@pytest.mark.parametrize("name", ["Llama 3", "Qwen", "Mistral", "CLIP"])
+def test_real_merge_lists_have_no_level_that_fires_one_at_a_time(name):
+    """On such a level, a run of one token would take time that grows with its square."""
+    merges = firing_merges(load(FAMILIES[name]().source).model)
+    assert order_merges(merges, np.append(merges.lefts, merges.rights)).priorities is None

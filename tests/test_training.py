@@ -150,5 +150,5 @@ def test_a_mistyped_file_name_is_not_learned(tmp_path):
 
 def test_without_tokenizers(monkeypatch):
     monkeypatch.setitem(sys.modules, "tokenizers", None)
-    with pytest.raises(ImportError, match=r"keras-tokenize\[train\]"):
+    with pytest.raises(ImportError, match=r"\[train\] extra"):
         train(word_piece_spec(None), TEXTS, 500, progress=False)

@@ -25,6 +25,3 @@ class StaticTable(tf.Module):
 
     def lookup(self, keys: Tensor) -> Tensor:
         return self._find(keys)
-
-
-static_table = StaticTable

@@ -44,9 +44,10 @@ def with_row_starts(text: Text) -> Text:
 
 def close_spans(tokens: Tokens, text: Text, unit: Unit) -> Tokens:
     """Moves each end from the origin of the token's last character to just past it."""
-    ends = tokens.ends + 1
+    lasts: Tensor = tokens.ends
+    ends = lasts + 1
     if unit == "byte":
-        at = tokens.ends + arrays.repeat(text.bounds[:-1], arrays.lengths_of(tokens.splits))
+        at = lasts + arrays.repeat(text.bounds[:-1], arrays.lengths_of(tokens.splits))
         ends += take(_count(*text.leads), at)
     return tokens._replace(ends=ends)
 

@@ -19,7 +19,7 @@ from keras_tokenize import spec
 from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.formats.sentencepiece_model import MAX_PIECE_BYTES, ModelProto, Piece
 from keras_tokenize.formats.vocab_files import MergesSource, VocabSource, read_byte_pair
-from keras_tokenize.tables.merges import firing_merges, has_one_spelling_per_token
+from keras_tokenize.tables.merges import firing_merges
 from keras_tokenize.tables.spelling import BYTE_ALPHABET, alphabet_to_bytes
 
 _REMEDY = 'Use engine="native".'
@@ -89,8 +89,7 @@ def _scores(model: spec.BPE, reserved_ids: frozenset[int]) -> dict[int, int]:
         if affix := getattr(model, field):
             reason = "SentencePiece does not know where a word starts or ends. "
             raise Refusal(f"model.{field}", affix, reason + _REMEDY)
-    if not has_one_spelling_per_token(model, set()):
-        empty = next(merge for merge in model.merges if not all(merge))
+    if empty := next((merge for merge in model.merges if not all(merge)), None):
         raise Refusal("a merge", empty, f"SentencePiece has no empty piece. {_REMEDY}")
 
     merges = firing_merges(model, reserved_ids)

@@ -26,8 +26,8 @@ class MergeOrder(NamedTuple):
         lefts: With `rights`, each pair of symbols that has an entry.
         entries: From the high bits down: the pair's own merge; one bit for whether that is tangled;
             the first merge that can take its right symbol from the left; the mirror image of that.
-        tangles: Per merge: its priority, which is equal where ranks tie, and its product's symbol.
-            The last row stands for no merge. `None` if no level is tangled.
+        priorities: Per merge, and then for no merge: like its number, but equal where ranks tie.
+            `None` if no level is tangled.
     """
 
     ids: np.ndarray
@@ -35,30 +35,31 @@ class MergeOrder(NamedTuple):
     lefts: np.ndarray
     rights: np.ndarray
     entries: np.ndarray
-    tangles: np.ndarray | None
+    priorities: np.ndarray | None
 
 
-def order_merges(merges: Merges, unit_ids: np.ndarray, one_tree_each: bool) -> MergeOrder:
-    """With `one_tree_each`, `merges` are the firing ones. Without it, all are tangled."""
+def order_merges(merges: Merges, unit_ids: np.ndarray) -> MergeOrder:
+    """`merges` are the firing ones."""
     count = len(merges.ranks)
     if count >= NO_MERGE:
         raise Refusal("the number of merges", count, f"keep it under {NO_MERGE}.")
-    tangled = _is_tangled(merges) if one_tree_each else np.ones(count, bool)
-    # Firing merges arrive shortest product first, so a stable sort puts parts before wholes.
-    order = np.lexsort((np.where(tangled, merges.ranks, 0), merges.levels))
+    starts_level = _starts_level(merges)
+    tangled = _is_tangled(merges, starts_level)
+    # The sort is stable, and firing merges arrive shortest first, so parts come before wholes.
+    order = np.lexsort((np.where(tangled, merges.ranks, ~starts_level), merges.levels))
     merges, tangled = merges.select(order), tangled[order]
 
-    ids = np.concatenate([merges.products, unit_ids, merges.lefts, merges.rights])
-    symbol_of_id = np.zeros(ids.max(initial=0) + 1, np.int64)
-    ids = np.concatenate([merges.products, np.setdiff1d(ids, merges.products)])
-    symbol_of_id[ids] = np.arange(len(ids))
+    units = np.setdiff1d(unit_ids, merges.products)
+    forms = np.concatenate([merges.products, units])
+    symbol_of_id = np.zeros(forms.max() + 1, np.int64)
+    symbol_of_id[forms] = np.arange(len(forms))
     lefts, rights = symbol_of_id[merges.lefts], symbol_of_id[merges.rights]
 
     numbers = np.arange(count)
     times = np.where(tangled, np.searchsorted(merges.levels, merges.levels), numbers)
     own = (pair_keys(lefts, rights), numbers * 2 + tangled)
-    from_left = _spine_entries(lefts, rights, times, rights if one_tree_each else rights[:0])
-    from_right = _spine_entries(rights, lefts, times, lefts if one_tree_each else lefts[:0])
+    from_left = _spine_entries(lefts, rights, times, rights)
+    from_right = _spine_entries(rights, lefts, times, lefts)
     fields = [
         own,
         (pair_keys(from_left[0], from_left[1]), from_left[2]),
@@ -71,12 +72,10 @@ def order_merges(merges: Merges, unit_ids: np.ndarray, one_tree_each: bool) -> M
         np.minimum.at(field, rows[: len(values)], values)
         entries, rows = (entries << FIELD_BITS) | field, rows[len(values) :]
 
-    tangles = None
-    if tangled.any():
-        by_rank = pair_keys(times, merges.ranks)
-        priorities = np.append(np.searchsorted(by_rank, by_rank), NO_MERGE)
-        tangles = np.stack([priorities, np.append(symbol_of_id[merges.products], 0)], 1)
-    return MergeOrder(ids, symbol_of_id, keys >> 32, keys & 0xFFFFFFFF, entries, tangles)
+    by_rank = pair_keys(times, merges.ranks)
+    priorities = np.append(np.searchsorted(by_rank, by_rank), NO_MERGE) if tangled.any() else None
+    ids = np.concatenate([merges.ids, units])
+    return MergeOrder(ids, symbol_of_id, keys >> 32, keys & 0xFFFFFFFF, entries, priorities)
 
 
 def space_period(tokens: dict[bytes, int], merges: Merges) -> int:
@@ -102,15 +101,27 @@ def space_period(tokens: dict[bytes, int], merges: Merges) -> int:
     return period if is_final and len(row) == period + 1 else 0
 
 
-def _is_tangled(merges: Merges) -> np.ndarray:
+def _starts_level(merges: Merges) -> np.ndarray:
+    """Whether both parts of each merge come from earlier levels."""
+    made = pair_keys(merges.levels, merges.products)
+    left, right = (np.isin(pair_keys(merges.levels, parts), made) for parts in merges[:2])
+    return ~(left | right)
+
+
+def _is_tangled(merges: Merges, starts_level: np.ndarray) -> np.ndarray:
     """Whether each merge's level has one merge that ends with the token that another starts with.
 
-    Without such an overlap no merge of the level can spoil another, so their order is free.
+    Without such an overlap no merge of the level can spoil another, so their order is free. Nor
+    does it count if only the left one starts the level: that one is sure to fire first.
     """
     ends, starts = pair_keys(merges.levels, merges.rights), pair_keys(merges.levels, merges.lefts)
-    ascending = np.sort(starts)
-    rivals = np.searchsorted(ascending, ends, "right") - np.searchsorted(ascending, ends, "left")
-    return np.isin(merges.levels, merges.levels[rivals > (ends == starts)])
+
+    def rivals(among: np.ndarray) -> np.ndarray:
+        ascending = np.sort(among)
+        return np.searchsorted(ascending, ends, "right") - np.searchsorted(ascending, ends, "left")
+
+    count = np.where(starts_level, rivals(starts[starts_level]), rivals(starts))
+    return np.isin(merges.levels, merges.levels[count > (ends == starts)])
 
 
 def _spine_entries(

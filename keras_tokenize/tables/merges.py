@@ -5,127 +5,135 @@ from its own units alone. Only the last merge of that run can make it. Lists con
 or SentencePiece hold several merges per token, and some tokens cannot be reached at all.
 """
 
-from collections.abc import Sequence
+import itertools
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from keras_tokenize import spec
+from keras_tokenize import limits, spec
+from keras_tokenize.errors import Refusal
+from keras_tokenize.tables.unit_keys import CONTINUES_WORD, ENDS_WORD, unit_ids, word_keys
 
 _NEVER = 1 << 30
-# A unit's key is its code point times four, plus these.
-CONTINUES_WORD = 1
-ENDS_WORD = 2
+_MAX_FORMS = 16
 
 
 class Merges(NamedTuple):
-    """Parallel arrays. `levels` is the highest rank that fires on the way to each product."""
+    """Parallel arrays. The first three hold *forms*: tokens together with the units they come from.
+
+    In most models a token has one form, numbered by its id. But under the prefix `##`, `###` is
+    both a `#` inside a word and three of them at its start.
+
+    Attributes:
+        ids: The id of each product.
+        is_word: Whether the product comes from the units of the word that it spells.
+        levels: The highest rank that fires on the way to each product.
+    """
 
     lefts: np.ndarray
     rights: np.ndarray
     products: np.ndarray
     ranks: np.ndarray
+    ids: np.ndarray
+    is_word: np.ndarray
     levels: np.ndarray
 
     def select(self, which: np.ndarray) -> "Merges":
         return Merges(*(column[which] for column in self))
 
-
-def listed_merges(model: spec.BPE, reserved_ids: frozenset[int] = frozenset()) -> Merges:
-    """Every merge, ordered by pair, on one level. Of a repeated pair the last one counts."""
-    vocab, skip = model.vocab, len(model.continuing_subword_prefix)
-    lefts = np.array([vocab[left] for left, _ in model.merges], np.int64)
-    rights = np.array([vocab[right] for _, right in model.merges], np.int64)
-    products = np.array([vocab[left + right[skip:]] for left, right in model.merges], np.int64)
-    ranks = np.arange(len(lefts)) if model.ranks is None else np.array(model.ranks, np.int64)
-    _, from_end = np.unique(pair_keys(lefts, rights)[::-1], return_index=True)
-    merges = Merges(lefts, rights, products, ranks, np.zeros_like(ranks))
-    merges = merges.select(len(lefts) - 1 - from_end)
-    return merges.select(~np.isin(merges.products, list(reserved_ids)))
+    def have_parts_among(self, ids: frozenset[int]) -> bool:
+        return bool(np.isin([self.lefts, self.rights], list(ids)).any())
 
 
-def firing_merges(model: spec.BPE, reserved_ids: frozenset[int] = frozenset()) -> Merges:
-    """The one merge that makes each reachable token. Needs `has_one_spelling_per_token`."""
-    merges = listed_merges(model, reserved_ids)
-    if not len(merges.ranks):
-        return merges
-    tokens = {index: token for token, index in model.vocab.items()}
-    made = [tokens[index] for index in np.unique(merges.products).tolist()]
-    keys, lengths = _unit_keys(model, made)
-    units = unit_ids(model, reserved_ids)
-    id_of_key = np.full(max(keys.max(), max(units, default=0)) + 1, -1, np.int32)
-    id_of_key[list(units)] = list(units.values())
-    fired, levels = _last_merges(merges, id_of_key[keys].astype(np.int64), lengths)
-    return merges.select(fired)._replace(levels=levels)
+def firing_merges(
+    model: spec.BPE,
+    reserved_ids: frozenset[int] = frozenset(),
+    stand_ins: frozenset[int] = frozenset(),
+) -> Merges:
+    """The one merge that makes each reachable form, shortest first.
 
-
-def unit_ids(model: spec.BPE, reserved_ids: frozenset[int]) -> dict[int, int]:
-    """The tokens that a word starts as, by unit key."""
-    prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
-    affixes = {0: ("", "")}
-    if prefix:
-        affixes[CONTINUES_WORD] = (prefix, "")
-    if suffix:
-        affixes |= {flags | ENDS_WORD: (head, suffix) for flags, (head, _) in affixes.items()}
-    return {
-        ord(token[len(head)]) * 4 + flags: index
-        for flags, (head, tail) in affixes.items()
-        for size in [len(head) + 1 + len(tail)]
-        for token, index in model.vocab.items()
-        if len(token) == size
-        and token.startswith(head)
-        and token.endswith(tail)
-        and index not in reserved_ids
-    }
-
-
-def has_one_spelling_per_token(model: spec.BPE, stand_ins: set[str]) -> bool:
-    """False if a token can come from different units, as `###` can under the prefix `##`.
-
-    `stand_ins` are the tokens that replace unknown units.
+    `stand_ins` are the ids that replace unknown units.
     """
-    if stand_ins and any(left in stand_ins or right in stand_ins for left, right in model.merges):
-        return False
-    prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
-    if not prefix and not suffix:
-        return all(left and right for left, right in model.merges)
-    for left, right in model.merges:
-        left_body, left_flags = _strip_affixes(model, left)
-        right_body, right_flags = _strip_affixes(model, right)
-        if left_flags & ENDS_WORD or (prefix and not right_flags & CONTINUES_WORD):
-            return False
-        joined = (left_body + right_body, left_flags | (right_flags & ENDS_WORD))
-        if _strip_affixes(model, left + right[len(prefix) :]) != joined:
-            return False
-    return True
+    merges, units = _listed_merges(model, reserved_ids), unit_ids(model, reserved_ids)
+    tokens = {index: token for token, index in model.vocab.items()}
+    has_affixes = model.continuing_subword_prefix or model.end_of_word_suffix
+    if has_affixes or merges.have_parts_among(stand_ins):
+        merges, forms = _by_form(model, merges, tokens, units, stand_ins)
+        lengths = np.fromiter(map(len, forms), np.int64)
+        ids = np.fromiter(itertools.chain.from_iterable(forms), np.int64)
+    else:
+        made = [tokens[index] for index in np.unique(merges.products).tolist()]
+        lengths = np.fromiter(map(len, made), np.int64)
+        id_of_char = np.full(0x110000, -1, np.int64)
+        id_of_char[[key // 4 for key in units]] = list(units.values())
+        ids = id_of_char[np.frombuffer("".join(made).encode("utf-32-le"), np.uint32)]
+    if not len(lengths):
+        return merges
+    fired, levels = _last_merges(merges, ids, lengths)
+    return merges.select(fired)._replace(levels=levels)
 
 
 def pair_keys(lefts: np.ndarray, rights: np.ndarray) -> np.ndarray:
     return (lefts << 32) + rights
 
 
-def _strip_affixes(model: spec.BPE, token: str) -> tuple[str, int]:
-    flags = 0
-    if (body := token.removeprefix(model.continuing_subword_prefix)) and body != token:
-        token, flags = body, CONTINUES_WORD
-    if (body := token.removesuffix(model.end_of_word_suffix)) and body != token:
-        token, flags = body, flags | ENDS_WORD
-    return token, flags
+def _listed_merges(model: spec.BPE, reserved_ids: frozenset[int]) -> Merges:
+    """Every merge, ordered by pair. Of a repeated pair the last one counts."""
+    vocab, skip = model.vocab, len(model.continuing_subword_prefix)
+    lefts = np.array([vocab[left] for left, _ in model.merges], np.int64)
+    rights = np.array([vocab[right] for _, right in model.merges], np.int64)
+    ids = np.array([vocab[left + right[skip:]] for left, right in model.merges], np.int64)
+    ranks = np.arange(len(ids)) if model.ranks is None else np.array(model.ranks, np.int64)
+    _, from_end = np.unique(pair_keys(lefts, rights)[::-1], return_index=True)
+    merges = Merges(lefts, rights, ids, ranks, ids, np.ones(len(ids), bool), ranks)
+    merges = merges.select(len(ids) - 1 - from_end)
+    has_empty_part = (merges.lefts == vocab.get("")) | (merges.rights == vocab.get(""))
+    return merges.select(~(has_empty_part | np.isin(merges.ids, list(reserved_ids))))
 
 
-def _unit_keys(model: spec.BPE, tokens: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The unit keys of all tokens end to end, and how many each token has."""
-    flags = np.zeros(len(tokens), np.int64)
-    if model.continuing_subword_prefix or model.end_of_word_suffix:
-        tokens, flags[:] = zip(*(_strip_affixes(model, token) for token in tokens), strict=True)
-    lengths = np.fromiter(map(len, tokens), np.int64)
-    keys = np.frombuffer("".join(tokens).encode("utf-32-le"), np.uint32).astype(np.int64) * 4
-    ends = np.cumsum(lengths)
-    if model.continuing_subword_prefix:
-        keys += CONTINUES_WORD
-        keys[ends - lengths] -= CONTINUES_WORD & ~flags
-    keys[ends - 1] += flags & ENDS_WORD
-    return keys, lengths
+def _by_form(
+    model: spec.BPE,
+    merges: Merges,
+    tokens: dict[int, str],
+    units: dict[int, int],
+    stand_ins: frozenset[int],
+) -> tuple[Merges, list[tuple[int, ...]]]:
+    """`merges` between forms, still ordered by pair, and the units of each form that they make."""
+    has_prefix = bool(model.continuing_subword_prefix)
+    may_follow = stand_ins | {i for k, i in units.items() if k & CONTINUES_WORD or not has_prefix}
+    may_lead = stand_ins | {index for key, index in units.items() if not key & ENDS_WORD}
+    forms_of: dict[int, dict[tuple[int, ...], int]] = defaultdict(dict)
+    forms_of.update({index: {(index,): index} for index in (*units.values(), *stand_ins)})
+    made: list[tuple[int, ...]] = []
+    rows: dict[tuple[int, int], tuple[int, ...]] = {}
+    listed = np.stack([merges.lefts, merges.rights, merges.ids, merges.ranks], 1).tolist()
+    listed.sort(key=lambda merge: len(tokens[merge[2]]))
+
+    made_before = -1
+    while made_before < len(made):
+        made_before = len(made)
+        for left, right, index, rank in listed:
+            pairs = itertools.product(list(forms_of[left].items()), list(forms_of[right].items()))
+            for (head, head_form), (tail, tail_form) in pairs:
+                if (head_form, tail_form) in rows or not (
+                    head[-1] in may_lead and tail[0] in may_follow
+                ):
+                    continue
+                forms, joined = forms_of[index], head + tail
+                if joined not in forms:
+                    forms[joined] = limits.MAX_ID + 1 + len(made)
+                    made.append(joined)
+                if len(forms) > _MAX_FORMS:
+                    reason = f"merges make it from over {_MAX_FORMS} different texts. Remove some."
+                    raise Refusal("a token of model.vocab", tokens[index], reason)
+                word = tokens[index].removesuffix(model.end_of_word_suffix)
+                is_word = bool(word) and joined == tuple(map(units.get, word_keys(model, word)))
+                rows[head_form, tail_form] = (forms[joined], rank, index, is_word, rank)
+    table = np.array([(*pair, *rest) for pair, rest in sorted(rows.items())], np.int64).reshape(
+        -1, 7
+    )
+    return Merges(*table.T)._replace(is_word=table[:, 5] > 0), made
 
 
 def _last_merges(merges: Merges, ids: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, ...]:

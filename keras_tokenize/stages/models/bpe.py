@@ -13,8 +13,9 @@ from keras_tokenize.stages.models.bpe_cuts import Cuts
 from keras_tokenize.stages.models.bpe_rounds import MergeRounds
 from keras_tokenize.stages.models.bpe_units import Alphabet, FirstSymbols
 from keras_tokenize.tables.merge_order import order_merges, space_period
-from keras_tokenize.tables.merges import firing_merges, has_one_spelling_per_token, listed_merges
+from keras_tokenize.tables.merges import firing_merges
 from keras_tokenize.tables.spelling import Spelling
+from keras_tokenize.tables.unit_keys import ENDS_WORD
 
 
 class BPE(Model):
@@ -22,38 +23,29 @@ class BPE(Model):
         super().__init__()
         self._spec, self._spelling = model, spelling
         alphabet = Alphabet(model, spelling)
-        one_tree_each = has_one_spelling_per_token(model, alphabet.stand_ins)
-        merges = (firing_merges if one_tree_each else listed_merges)(model, spelling.reserved_ids)
-        order = order_merges(merges, alphabet.all_ids(), one_tree_each)
+        merges = firing_merges(model, spelling.reserved_ids, alphabet.stand_ins)
+        order = order_merges(merges, alphabet.all_ids())
         self._units = FirstSymbols(alphabet, order.symbol_of_id)
         self._rounds = MergeRounds(order)
         self._drops_units = alphabet.drops_units
         self.cuts_keep_spans = not alphabet.drops_units
 
-        self._reachable = np.append(merges.products, [*alphabet.ids.values()])
-        if not one_tree_each:
-            self._reachable = self._reachable[:0]
+        flags = ENDS_WORD if alphabet.has_suffix else 0
+        one_unit = [index for key, index in alphabet.ids.items() if key % 4 == flags]
+        self._word_ids = np.append(merges.ids[merges.is_word], one_unit)
         self._cuts = None
-        if one_tree_each and not (
-            alphabet.has_prefix or alphabet.has_suffix or model.ignore_merges
-        ):
+        sees_word_edges = alphabet.has_prefix or alphabet.has_suffix or model.ignore_merges
+        if not (sees_word_edges or merges.have_parts_among(alphabet.stand_ins)):
             tokens = self.whole_words()
             self._cuts = Cuts(tokens, alphabet, space_period(tokens, merges))
 
     def whole_words(self) -> dict[bytes, int]:
-        model = self._spec
+        model, ids = self._spec, set(self._word_ids.tolist())
         if model.ignore_merges:
             return self._spelling.spell_all(model.vocab)
-        prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
-        reachable = set(self._reachable.tolist())
+        suffix = model.end_of_word_suffix
         return self._spelling.spell_all(
-            {
-                token.removesuffix(suffix): index
-                for token, index in model.vocab.items()
-                if index in reachable
-                and token.endswith(suffix)
-                and not (prefix and token.startswith(prefix))
-            }
+            {token.removesuffix(suffix): i for token, i in model.vocab.items() if i in ids}
         )
 
     def cuts(self, text: Text, starts_piece: Tensor) -> Tensor | None:

@@ -40,7 +40,9 @@ class MergeRounds(tf.Module):
         keys = (order.lefts << _LEFT_SHIFT) | order.rights
         self._entries = StaticTable(keys, order.entries, NO_ENTRY)
         self._ids = tf.constant(order.ids, tf.int32)
-        self._tangles = None if order.tangles is None else tf.constant(order.tangles)
+        self._priorities: Tensor = (
+            None if order.priorities is None else tf.constant(order.priorities)
+        )
 
     def __call__(self, symbols: Tensor, at: Tensor, starts_word: Tensor) -> tuple[Tensor, Tensor]:
         """The ids after merging, and for each the entry of `at` (ascending) of its first symbol."""
@@ -94,36 +96,27 @@ class MergeRounds(tf.Module):
 
     def _round(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
         merges = tf.bitwise.right_shift(entries, MERGE_SHIFT)
-        fires, products = (
-            _safe_merges(tf.cast(merges, tf.int32), entries, tf.equal(entries, lowest)),
-            merges,
-        )
-        if self._tangles is not None:
+        fires = safe = _safe_merges(tf.cast(merges, tf.int32), entries, tf.equal(entries, lowest))
+        if self._priorities is not None:
             is_tangled = entries & TANGLED > 0
-            safe = fires & ~is_tangled
-            fires, products = tf.cond(
+            fires = tf.cond(
                 tf.reduce_any(is_tangled, 0),
-                lambda: self._with_tangled(cells, merges, is_tangled, safe),
-                lambda: (safe, merges),
+                lambda: tf.where(is_tangled, self._is_next(cells, merges, is_tangled), safe),
+                lambda: safe,
             )
-        cells += (products - (cells & _SYMBOL)) * tf.cast(fires, tf.int64)
+        cells += (merges - (cells & _SYMBOL)) * tf.cast(fires, tf.int64)
         return tf.gather_nd(cells, tf.where(before(~fires)))
 
-    def _with_tangled(
-        self, cells: Tensor, merges: Tensor, is_tangled: Tensor, safe: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """A tangled merge fires if it is what one-at-a-time merging takes next in its word."""
+    def _is_next(self, cells: Tensor, merges: Tensor, is_tangled: Tensor) -> Tensor:
+        """In each word that holds a tangled merge, the pair that plain BPE merges next."""
         bounds = _closed(arrays.positions(cells & _STARTS_WORD > 0), cells)
         words, _ = tf.unique(arrays.count_below(bounds, arrays.positions(is_tangled), True))
         at, splits = arrays.ranges(take(bounds, words - 1), take(bounds, words))
-        rows = take(self._tangles, tf.minimum(take(merges, at), self._tangles.shape[0] - 1))
-        keys = tf.bitwise.left_shift(rows[:, 0], 32) + tf.cast(tf.range(tf.size(at)), tf.int64)
+        last = self._priorities.shape[0] - 1
+        priorities = take(self._priorities, tf.minimum(take(merges, at), last))
+        keys = tf.bitwise.left_shift(priorities, 32) + tf.cast(at, tf.int64)
         best = tf.math.unsorted_segment_min(keys, arrays.row_ids(splits), tf.size(words))
-        best &= (1 << 32) - 1
-        winners, size = take(at, best), tf.size(cells)
-        renumbering = take(rows[:, 1], best) - take(merges, winners)
-        fires = safe | (arrays.mask_at(winners, size) & is_tangled)
-        return fires, merges + arrays.place(renumbering, winners, size)
+        return arrays.mask_at(tf.cast(best, tf.int32), tf.size(cells))
 
 
 def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> Tensor:

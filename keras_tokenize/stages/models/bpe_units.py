@@ -16,8 +16,8 @@ from keras_tokenize.ops.arrays import Tensor, after, before, take
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.models.units import split_units
-from keras_tokenize.tables.merges import CONTINUES_WORD, ENDS_WORD, unit_ids
 from keras_tokenize.tables.spelling import Spelling
+from keras_tokenize.tables.unit_keys import CONTINUES_WORD, ENDS_WORD, unit_ids
 
 _UNKNOWN = -1
 _INSIDE_CHAR = -2
@@ -32,7 +32,7 @@ class Alphabet:
         byte_ids: The 256 fallback tokens, if unknown characters become those.
         unk_id: The unknown token, if unknown units become that.
         drops_units: Unknown units can occur, and vanish.
-        stand_ins: The tokens that replace unknown units.
+        stand_ins: The ids that replace unknown units.
     """
 
     def __init__(self, model: spec.BPE, spelling: Spelling) -> None:
@@ -48,13 +48,14 @@ class Alphabet:
         forms = (1 + self.has_prefix) * (1 + self.has_suffix)
         self.is_complete = self.byte_level and len(self.ids) == 256 * forms
         byte_tokens = [] if self.is_complete else self._byte_tokens(model, spelling)
-        self.byte_ids = [model.vocab.get(token, 0) for token in byte_tokens]
+        # A byte that never occurs may lack its token, so any other serves.
+        self.byte_ids = [model.vocab.get(token, model.vocab["<0x80>"]) for token in byte_tokens]
         needs_unk = not self.is_complete and not byte_tokens and model.unk_token is not None
         if needs_unk and model.unk_token not in model.vocab:
             raise Refusal("model.unk_token", model.unk_token, "add it to the vocabulary")
         self.unk_id = model.vocab[model.unk_token or ""] if needs_unk else None
         self.drops_units = not (self.is_complete or byte_tokens or needs_unk)
-        self.stand_ins = {model.unk_token or ""} if needs_unk else set(byte_tokens)
+        self.stand_ins = frozenset(self.byte_ids if self.unk_id is None else [self.unk_id])
 
     def all_ids(self) -> np.ndarray:
         return np.array([*self.ids.values(), *self.byte_ids, self.unk_id or 0], np.int64)

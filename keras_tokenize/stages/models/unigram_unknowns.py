@@ -14,7 +14,7 @@ import tensorflow as tf
 from keras_tokenize import spec
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, before, positions, take
-from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.models.units import Units
@@ -30,7 +30,7 @@ class Unknowns(tf.Module):
         self._id = model.unk_id
         self._pieces = None
         if any(index != self._id or model.byte_fallback for index in pieces.values()):
-            self._pieces = static_table(list(pieces), np.array([*pieces.values()], np.int32), -1)
+            self._pieces = StaticTable(list(pieces), np.array([*pieces.values()], np.int32), -1)
         self._byte_fallback = model.byte_fallback
         if model.byte_fallback:
             ids = [[model.vocab.get(f"<0x{b:02X}>", -1) for b in s] for s in _as_written(spelling)]

@@ -20,7 +20,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.arrays import Tensor, positions, take
-from keras_tokenize.ops.lookup import static_table
+from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.stages.models.unigram_lattice import GRADE_BITS, Lattice, schedule_lanes
 from keras_tokenize.stages.models.units import Units
 from keras_tokenize.tables.trie import inner_positions
@@ -63,7 +63,7 @@ class Viterbi(tf.Module):
 
         inside = inner_positions(lengths)
         pairs = np.unique(np.append(_pair(symbols[inside - 1], symbols[inside]), -1))
-        self._joins = static_table(pairs, np.ones(len(pairs), np.int32), 0)
+        self._joins = StaticTable(pairs, np.ones(len(pairs), np.int32), 0)
 
     def best_paths(self, units: Units, graded: bool) -> tuple[Tensor, Tensor]:
         """Each piece's first unit and its number, which is past the last for an unknown unit."""
