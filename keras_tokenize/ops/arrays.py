@@ -16,6 +16,17 @@ def take(values: Tensor, indices: Tensor) -> Tensor:
     return tf.raw_ops.GatherNd(params=values, indices=tf.expand_dims(indices, -1))
 
 
+def take_rows(values: Tensor, splits: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """The values of some rows end to end, and their splits."""
+    (splits,), values = tf.raw_ops.RaggedGather(
+        params_nested_splits=[splits],
+        params_dense_values=values,
+        indices=rows,
+        OUTPUT_RAGGED_RANK=1,
+    )
+    return values, splits
+
+
 def positions(mask: Tensor) -> Tensor:
     """Where `mask` is true."""
     return tf.cast(tf.reshape(tf.where(mask), [-1]), tf.int32)

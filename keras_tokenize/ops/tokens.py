@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor
 
 
@@ -43,14 +44,32 @@ class Tokens(NamedTuple):
         return {"splits": self.splits, **self.columns()}
 
     def take_rows(self, rows: Tensor) -> "Tokens":
-        gathered = {
-            name: tf.raw_ops.RaggedGather(
-                params_nested_splits=[self.splits],
-                params_dense_values=column,
-                indices=rows,
-                OUTPUT_RAGGED_RANK=1,
-            )
-            for name, column in self.columns().items()
+        taken = {
+            name: arrays.take_rows(old, self.splits, rows) for name, old in self.columns().items()
         }
-        (splits,), _ = gathered["ids"]
-        return Tokens(splits, **{name: values for name, (_, values) in gathered.items()})
+        return Tokens(taken["ids"][1], **{name: values for name, (values, _) in taken.items()})
+
+    def among_singles(self, ids: Tensor, rows: Tensor) -> "Tokens":
+        """A row for each of `ids`, with these rows in place of those at `rows`, which ascend.
+
+        The other rows have 0 in every other column.
+        """
+        # From one replaced row to the next, all rows move by the same number of tokens.
+        moves = self.splits - tf.range(tf.size(self.splits))
+        edges = tf.concat([[-1], rows, [tf.size(ids)]], 0) + 1
+        splits, _ = arrays.ranges(edges[:-1] + moves, edges[1:] + moves)
+        targets, _ = arrays.ranges(rows + moves[:-1], rows + 1 + moves[1:])
+        size = splits[-1]
+        # An empty row's id lands on the next row's place, or past the end, and is lost.
+        all_ids = tf.concat([ids, self.ids], 0), tf.concat([splits[:-1], targets], 0)
+        others = self.map(splits, lambda column: arrays.place(column, targets, size))
+        return others._replace(ids=arrays.place(*all_ids, size + 1)[:-1])
+
+    @staticmethod
+    def choose(
+        condition: Tensor, if_true: Callable[[], "Tokens"], if_false: Callable[[], "Tokens"]
+    ) -> "Tokens":
+        """`tf.cond` for tokens."""
+        return Tokens(
+            **tf.cond(condition, lambda: if_true().tensors(), lambda: if_false().tensors())
+        )

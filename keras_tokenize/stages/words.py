@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.lookup import StaticTable
-from keras_tokenize.ops.packed import CommonWords, representatives
+from keras_tokenize.ops.packed import CommonWords, group_repeats
 from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.models.base import Model
@@ -26,11 +25,19 @@ _SHORT_TEXT = 8192
 
 
 class _Sorted(NamedTuple):
-    """Words by what is known of them. `entries` says which of `unknown` + `known` each word is."""
+    """Words by what is known of them.
 
-    unknown: Tensor
-    known_ids: Tensor
+    Attributes:
+        distinct: The words that are not known yet.
+        entries: Which of those each unknown word is.
+        unknown: Where the unknown words are among all.
+        ids: An id for every word, which is right for the known ones. Empty if none is known.
+    """
+
+    distinct: Tensor
     entries: Tensor
+    unknown: Tensor
+    ids: Tensor
 
 
 class Words(tf.Module):
@@ -93,21 +100,16 @@ class Words(tf.Module):
     def _without_common_words(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
         is_known, ids = self._common_words(text, starts, ends)
         rest = arrays.positions(~is_known)
-        unknown, _, entries = _by_strings(text, take(starts, rest), take(ends, rest))
-        count, first = tf.size(ids), tf.size(unknown)
-        entries = arrays.place(entries, rest, count, limits.MAX_POSITION)
-        return _Sorted(unknown, ids, tf.minimum(entries, tf.range(first, first + count)))
+        words = _by_strings(text, take(starts, rest), take(ends, rest))
+        return words._replace(unknown=rest, ids=ids)
 
     def _encode(self, words: _Sorted, spans: bool) -> Tokens:
         """A row per word. Starts count from the word's start, and ends from its end."""
-        looked_up = self._whole_words.lookup(words.unknown)
-        ids = tf.concat([looked_up, words.known_ids], 0)
-        count = tf.size(ids)
-        whole = Tokens(tf.range(count + 1), ids, *[tf.zeros_like(ids)] * (2 * spans))
-        missed = arrays.positions(looked_up < 0)
+        ids = self._whole_words.lookup(words.distinct)
+        missed = arrays.positions(ids < 0)
 
-        def with_misses() -> tuple[dict[str, Tensor], Tensor]:
-            text = Text.from_strings(take(words.unknown, missed))
+        def with_misses() -> Tokens:
+            text = Text.from_strings(take(words.distinct, missed))
             split = self._model.encode(text, spans)
             if spans:
                 owners = arrays.row_ids(split.splits)
@@ -115,28 +117,26 @@ class Words(tf.Module):
                     starts=split.starts - take(text.bounds, owners),
                     ends=split.ends - take(text.bounds, owners + 1),
                 )
-            numbers = tf.range(count)
-            pool = {"splits": tf.concat([numbers, split.splits + count], 0)}
-            for name, column in whole.columns().items():
-                pool[name] = tf.concat([column, getattr(split, name)], 0)
-            later = arrays.place(tf.range(count, count + tf.size(missed)), missed, count)
-            return pool, take(tf.maximum(later, numbers), words.entries)
+            return split.among_singles(ids, missed)
 
-        pool, rows = tf.cond(
-            tf.size(missed) > 0, with_misses, lambda: (whole.tensors(), words.entries)
+        def all_whole() -> Tokens:
+            return Tokens(tf.range(tf.size(ids) + 1), ids, *[tf.zeros_like(ids)] * (2 * spans))
+
+        tokens = Tokens.choose(tf.size(missed) > 0, with_misses, all_whole).take_rows(words.entries)
+        return Tokens.choose(
+            tf.size(words.ids) > 0,
+            lambda: tokens.among_singles(words.ids, words.unknown),
+            lambda: tokens,
         )
-        return Tokens(**pool).take_rows(rows)
 
 
 def _by_strings(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
-    distinct, entries = tf.unique(text.substrings(starts, ends))
-    return _Sorted(distinct, tf.zeros([0], tf.int32), entries)
+    nothing = tf.zeros([0], tf.int32)
+    return _Sorted(*tf.unique(text.substrings(starts, ends)), nothing, nothing)
 
 
 def _without_repeats(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
     """Outside ASCII, words are seldom one token, but the pieces between cuts repeat."""
-    owners = representatives(text, starts, ends)
-    count = tf.size(owners)
-    rest = arrays.positions(tf.equal(owners, tf.range(count)))
-    words = _by_strings(text, take(starts, rest), take(ends, rest))
-    return words._replace(entries=take(arrays.place(words.entries, rest, count), owners))
+    examples, groups = group_repeats(text, starts, ends)
+    words = _by_strings(text, take(starts, examples), take(ends, examples))
+    return words._replace(entries=take(words.entries, groups))

@@ -5,6 +5,8 @@ cuts      1  1  1  1  0
 matched   0  1  1  0  0
 """
 
+import functools
+import operator
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -43,11 +45,9 @@ class Finder(tf.Module):
 
 def changes(*masks: Tensor) -> Tensor:
     """Where a run of any of the masks starts, and the byte after each run."""
-    # Comparing bytes is several times faster than comparing booleans.
-    kinds = tf.cast(masks[0], tf.uint8)
-    for mask in masks[1:]:
-        kinds += kinds + tf.cast(mask, tf.uint8)
-    return tf.not_equal(kinds, before(kinds))
+    # `not_equal` on booleans is slower than these four steps.
+    edges = [(mask | old) & ~(mask & old) for mask in masks for old in [before(mask)]]
+    return functools.reduce(operator.or_, edges)
 
 
 def run_starts(mask: Tensor) -> Tensor:

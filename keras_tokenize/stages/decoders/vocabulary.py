@@ -61,12 +61,17 @@ class TokenTable(tf.Module):
         super().__init__()
         text = Text.from_strings(strings)
         self._data, self._bounds = text.data, text.bounds
+        longest = int(tf.reduce_max(tf.concat([[1], arrays.lengths_of(text.bounds)], 0)))
+        self._count_that_fits = limits.MAX_BATCH_BYTES // longest
 
     def __call__(self, entries: Tensor) -> Text:
         """A text with one row for each of `entries`."""
-        starts, ends = take(self._bounds, entries), take(self._bounds, entries + 1)
-        fits = tf.reduce_sum(tf.cast(ends - starts, tf.int64)) <= limits.MAX_BATCH_BYTES
+
+        def add_up() -> Tensor:
+            lengths = take(arrays.lengths_of(self._bounds), entries)
+            return tf.reduce_sum(tf.cast(lengths, tf.int64)) <= limits.MAX_BATCH_BYTES
+
+        fits = tf.cond(tf.size(entries) > self._count_that_fits, add_up, lambda: tf.constant(True))
         message = f"These ids decode to over {limits.MAX_BATCH_BYTES} bytes. Use smaller batches."
         with requiring(fits, message):
-            sources, bounds = arrays.ranges(starts, ends)
-        return Text(take(self._data, sources), bounds)
+            return Text(*arrays.take_rows(self._data, self._bounds, entries))

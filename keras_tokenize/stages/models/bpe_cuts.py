@@ -42,8 +42,8 @@ class Cuts(tf.Module):
             joins |= may_be_unknown[:, None] | may_be_unknown
         elif alphabet.unk_id is not None and alphabet.fuses_unknowns:
             joins |= may_be_unknown[:, None] & may_be_unknown
-        if not alphabet.byte_level:
-            joins[:, 0x80:0xC0] = True
+        # Even where the unit is a byte, whole characters make fewer words to handle.
+        joins[:, 0x80:0xC0] = True
         self._separates = tf.constant(~joins.ravel())
         self._byte_level = alphabet.byte_level
         spaces_open_words = not np.delete(joins[:, _SPACE], _SPACE).any()
