@@ -15,7 +15,9 @@ from keras_tokenize.ops.functions import Function
 from keras_tokenize.ops.text import Text, ValidText
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.added_tokens import AddedTokens, restore
+from keras_tokenize.stages.control_tokens import without_control_tokens
 from keras_tokenize.stages.decoders import Decoder
+from keras_tokenize.stages.edge_spaces import ModelEdgeSpaces
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.models.bpe import BPE
 from keras_tokenize.stages.models.sentencepiece_kernel import SentencePieceKernel
@@ -28,7 +30,6 @@ from keras_tokenize.stages.plain_spaces import with_plain_spaces
 from keras_tokenize.stages.pre_tokenizers import PreTokenizers
 from keras_tokenize.stages.templates import Templates
 from keras_tokenize.stages.words import Words
-from keras_tokenize.tables.spaces import edge_spaces
 from keras_tokenize.tables.spelling import Spelling
 
 Engine = Literal["native", "sentencepiece"]
@@ -62,34 +63,32 @@ class Pipeline(tf.Module):
         self, tokenizer: spec.TokenizerSpec, split_special: bool, add_special: bool, engine: Engine
     ) -> None:
         self.templates = Templates(tokenizer.post_processors, add_special)
-        tokenizer, space = with_plain_spaces(tokenizer)
+        # Trimming tells a space from `▁`.
+        trims = self.templates.trims
+        tokenizer, space = (tokenizer, " ") if trims else with_plain_spaces(tokenizer)
         self._normalizers = Normalizers(tokenizer.normalizers)
-        self._normalizes = bool(tokenizer.normalizers)
         self._pre_tokenizers = PreTokenizers(tokenizer.pre_tokenizers, plain_spaces=space != " ")
-        byte_level = any(isinstance(step, spec.ByteLevel) for step in tokenizer.pre_tokenizers)
+        reads_bytes = any(isinstance(step, spec.ByteLevel) for step in tokenizer.pre_tokenizers)
         # SentencePiece's normalizer has its own way with invalid bytes.
-        self._needs_valid_text = not byte_level and tokenizer.sentencepiece_proto is None
+        self._needs_valid_text = not reads_bytes and tokenizer.sentencepiece_proto is None
+        self._rewrites_chars = reads_bytes or bool(tokenizer.normalizers)
 
-        reserved = tokenizer.reserved_ids | (
-            tokenizer.special_ids if split_special else frozenset()
-        )
-        spelling = Spelling(self._pre_tokenizers.byte_level, space, reserved)
+        encoding = without_control_tokens(tokenizer, reads_bytes) if split_special else tokenizer
+        spelling = Spelling(self._pre_tokenizers.byte_level, space, encoding.reserved_ids)
         model = _MODELS[type(tokenizer.model)] if engine == "native" else _KERNEL
-        self._words = Words(model(tokenizer.model, spelling))
+        edge_spaces = ModelEdgeSpaces(tokenizer, spelling.byte_level) if trims else None
+        self._words = Words(model(tokenizer.model, spelling), edge_spaces)
 
         # Added tokens are matched before the pre-tokenizers, so before they respell anything.
         space = " " if tokenizer.pre_tokenizers else space
-        raw = {t.content.encode(): t for t in tokenizer.added_tokens if not t.normalized}
-        normalized = self._normalized_tokens(tokenizer, space)
+        raw = {t.content.encode(): t for t in encoding.added_tokens if not t.normalized}
+        normalized = self._normalized_tokens(encoding, space)
         self._raw_tokens, self._late_tokens = (
-            AddedTokens(tokens, split_special, self.templates.trims)
+            AddedTokens(tokens, split_special, trims)
             if any(not (token.special and split_special) for token in tokens.values())
             else None
             for tokens in (raw, normalized)
         )
-        self._spaces = None
-        if self.templates.trims:
-            self._spaces = tf.constant(edge_spaces([token or "" for token in tokenizer.tokens]).T)
         self.decoder = Decoder(
             tokenizer, {t.id: key.decode().replace(" ", space) for key, t in normalized.items()}
         )
@@ -122,7 +121,7 @@ class Pipeline(tf.Module):
     def encode_chunk(self, texts: Tensor, offsets: origins.Unit | None, word_ids: bool) -> Tokens:
         """The stages themselves, which `encode` traces."""
         text = original = Text.from_strings(texts)
-        if offsets or (self._pre_tokenizers.needs_origin and self._normalizes):
+        if offsets or (self._pre_tokenizers.needs_origin and self._rewrites_chars):
             text = origins.with_origins(text, offsets or "byte")
         elif self._pre_tokenizers.needs_origin:
             text = origins.with_row_starts(text)
@@ -139,12 +138,11 @@ class Pipeline(tf.Module):
 
         pieces = self._pre_tokenizers(text, keep_origin=bool(offsets))
         tokens, word_splits = self._words(pieces, bool(offsets), word_ids)
-        if offsets and self._spaces is not None:
-            leading, trailing = (arrays.take(row, tokens.ids) for row in tf.unstack(self._spaces))
-            tokens = tokens._replace(leading_spaces=leading, trailing_spaces=trailing)
         for found in reversed(extracted):
             tokens, word_splits = restore(tokens, word_splits, found)
         if word_ids:
             first_words = arrays.repeat(word_splits[:-1], arrays.lengths_of(tokens.splits))
             tokens = tokens._replace(word_ids=tokens.word_ids - first_words)
-        return origins.close_spans(tokens, original, offsets) if offsets else tokens
+        if offsets:
+            tokens = origins.close_spans(tokens, original, offsets, self._needs_valid_text)
+        return tokens

@@ -14,6 +14,7 @@ from hypothesis import Phase, given, seed, settings
 
 import keras_tokenize as kt
 from keras_tokenize import spec
+from keras_tokenize.formats.load import load as formats_load
 from tests.families import FAMILIES
 from tests.material import CODE_POINTS, HARD_TEXTS, TEXTS
 
@@ -21,8 +22,8 @@ _CASE_SEPARATOR = "\n__ggml_vocab_test__\n"
 _PAGE = """# Conformance
 
 Each cell counts the rows whose ids differ from the reference's: `tokenizers` {tokenizers}, or
-`sentencepiece` {sentencepiece} for a `.model`. Two Unigram results that differ only in the order of
-equal-scoring pieces count as a *tie*, since the references disagree on those among themselves.
+`sentencepiece` {sentencepiece} for a `.model`. Unigram results that differ only in the order of
+equal-scoring pieces are counted apart, as *ties*: the references disagree on those among themselves.
 The last column compares offsets and word ids as well, on all but the code points.
 
 `python -m tests.conformance --texts FOLDER...` writes this page. The files were those of the
@@ -108,10 +109,9 @@ _OFFSET_OUTPUTS = ("input_ids", "offset_mapping", "word_ids", "attention_mask")
 
 def load(family):
     """Some families have no pad token, and any will do here."""
-    tokenizer = kt.from_pretrained(family.source)
-    if tokenizer.pad_token_id is None:
-        tokenizer.pad_token = tokenizer.id_to_token(0)
-    return tokenizer
+    source = formats_load(family.source)
+    can_pad = source.roles.pad is not None or source.roles.end is not None
+    return kt.Tokenizer(source, pad_token=None if can_pad else source.tokens[0])
 
 
 def main():

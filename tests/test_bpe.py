@@ -115,5 +115,5 @@ def test_options_give_the_references_ids_and_spans(units, options, data):
 @pytest.mark.parametrize("name", ["Llama 3", "Qwen", "Mistral", "CLIP"])
 def test_real_merge_lists_have_no_level_that_fires_one_at_a_time(name):
     """On such a level, a run of one token would take time that grows with its square."""
-    merges = firing_merges(load(FAMILIES[name]().source).model)
+    merges = firing_merges(load(FAMILIES[name]().source).model, Spelling())
     assert order_merges(merges, np.append(merges.lefts, merges.rights)).priorities is None

@@ -1,6 +1,8 @@
 """Every family, from its files to its ids."""
 
+import dataclasses
 import functools
+import json
 import shutil
 
 import pytest
@@ -32,8 +34,7 @@ def test_ids_are_the_references(name):
     family = FAMILIES[name]()
     tokenizer = conformance.load(family)
     wrong, ties = conformance.differing_ids(tokenizer, family, texts())
-    assert wrong == []
-    assert ties == [] or name.endswith(".model")
+    assert wrong + ties == []
     if name not in PIPELINES:
         return
 
@@ -86,3 +87,23 @@ def test_xlm_roberta_has_fairseqs_ids(tmp_path):
         [0, 35378, 6661, 38, 2],
         [0, 4426, 3678, 2740, 2],
     ]
+
+
+@pytest.mark.parametrize(("name", "token"), [("GPT-2", "!"), ("CLIP", "!"), ("GPT-2", "<eos>")])
+def test_splitting_special_tokens_where_an_ordinary_token_has_a_role(name, token, tmp_path):
+    """A character stays text, and an added token becomes a control token."""
+    family, text = FAMILIES[name](), "wow!! a!?<eos>"
+    changed = tokenizers.Tokenizer.from_str(family.reference.to_str())
+    changed.add_tokens([token] if len(token) > 1 else [])
+    changed.save(str(tmp_path / "tokenizer.json"))
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"pad_token": token}))
+    tokenizer = kt.from_pretrained(tmp_path, split_special_tokens=True)
+    assert tokenizer.pad_token_id == changed.token_to_id(token)
+    assert tokenizer([text]).to_list() == family.ids([text])
+
+
+def test_a_replaced_character_keeps_all_its_bytes():
+    tokenizer = kt.WordPieceTokenizer(["[UNK]", "[CLS]", "[SEP]"], add_special_tokens=False)
+    plain = kt.Tokenizer(dataclasses.replace(tokenizer.spec, normalizers=(), post_processors=()))
+    _, starts, ends = plain.tokenize_with_offsets(b"a \xf0\x9f\x98 \xe2\x82 \x80")
+    assert (starts.numpy().tolist(), ends.numpy().tolist()) == ([0, 2, 6, 9], [1, 5, 8, 10])

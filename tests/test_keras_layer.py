@@ -254,3 +254,57 @@ def test_the_file_of_format_1_opens():
     # Stored with the ids that `tokenizers` and `sentencepiece` gave for the same vocabularies.
     expected = json.loads((Path(__file__).parent / "stored" / "format_1.json").read_text())
     assert {name: outputs[name] for name in expected} == expected
+
+
+def test_padding_never_counts_after_tf_data(dense):
+    padded = tf.data.Dataset.from_tensor_slices(["ab", "ba b"]).batch(2).map(dense)
+    embedding = kt.MaskedEmbedding(len(VOCAB), 2, pad_token_id=dense.pad_token_id)
+    pooled = keras.Sequential([embedding, keras.layers.GlobalAveragePooling1D()])
+    means = pooled.predict(padded, verbose=0)
+    np.testing.assert_allclose(means[0], embedding.embeddings.numpy()[VOCAB["ab"]])
+    with pytest.raises(ValueError, match="pad_token_id="):
+        kt.MaskedEmbedding(len(VOCAB), 2)(next(iter(padded)))
+
+
+def test_a_subclassed_model_exports(dense, tmp_path):
+    class RoundTrip(keras.Model):
+        def __init__(self):
+            super().__init__()
+            self.tok, self.back = dense, kt.Detokenizer(dense)
+
+        def call(self, text):
+            return {"ids": self.tok(text), "text": self.back(self.tok(text))}
+
+    model = RoundTrip()
+    model(tf.constant(TEXTS))
+    kt.export(model, tmp_path / "1")
+    serve = tf.saved_model.load(tmp_path / "1").signatures["serving_default"]
+    assert serve(text=tf.constant(TEXTS))["ids"].numpy().tolist() == PADDED
+    with pytest.raises(tf.errors.OpError, match="Cast float to string"):
+        tf.function(dense.tokenize)(tf.ones([2]))
+
+
+def test_methods_on_symbolic_tensors(dense):
+    text = keras.Input((), dtype="string")
+    ids = dense.tokenize(text)
+    assert keras.Model(text, ids)(tf.constant(TEXTS)).numpy().tolist() == PADDED
+    with pytest.raises(TypeError, match="Detokenizer"):
+        dense.detokenize(ids)
+    with pytest.raises(TypeError, match="ModelInputs"):
+        dense.tokenize_with_offsets(text)
+
+
+def test_the_layers_around_a_tokenizer_fit_keras_habits(ragged):
+    assert keras.Sequential([kt.Detokenizer(ragged)])(tf.constant([[3, 4]])) == ["ab ab"]
+    pairs = tf.data.Dataset.from_tensor_slices((["ab"], ["b"])).batch(1).map(kt.ModelInputs(ragged))
+    assert next(iter(pairs))["input_ids"].numpy().tolist() == [ids_of("ab") + ids_of("b")]
+
+
+def test_keywords_are_fixed(ragged):
+    with pytest.raises(AttributeError, match="sequence_length is fixed"):
+        ragged.sequence_length = 5
+
+
+def test_save_pretrained_keeps_the_chosen_pad_token(tmp_path):
+    kt.BytePairTokenizer(VOCAB, MERGES, pad_token="<s>").save_pretrained(tmp_path)
+    assert kt.from_pretrained(tmp_path).pad_token_id == VOCAB["<s>"]

@@ -19,6 +19,7 @@ from keras_tokenize.stages.normalizers import Normalizers
 from keras_tokenize.stages.normalizers.utf8 import replace_invalid
 from tests.charsmaps import compile_charsmap
 from tests.material import BYTE_STRINGS, CODE_POINTS, HARD_TEXTS, TEXTS
+from tests.texts import numbered
 
 # Characters whose fate depends on their neighbours, by what makes it so.
 NEIGHBOURS = [
@@ -105,7 +106,7 @@ def traced(steps):
 
     @tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
     def run(rows):
-        tracked = normalizers(Text.from_strings(rows, track_origin=True))
+        tracked = normalizers(numbered(rows))
         return normalizers(Text.from_strings(rows)).strings(), tracked.strings(), tracked.origin
 
     return lambda rows: [result.numpy() for result in run(tf.constant(rows, tf.string))]

@@ -9,6 +9,7 @@ from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.normalizers.sentencepiece import SentencePieceNormalizer
 from tests.material import CODE_POINTS
 from tests.sentencepiece_models import ODD_TEXTS, Piece, charsmap, mixtures, trained, written
+from tests.texts import numbered
 
 RULES = {
     "a": "b",
@@ -31,7 +32,7 @@ SYMBOLS = ["<s>", "<s>  >", "b", "\t\t", "  f"]
 
 def normalize(proto, texts, track_origin=False):
     (spec,) = sentencepiece_spec(proto).normalizers
-    text = Text.from_strings(tf.constant(texts, tf.string), track_origin)
+    text = numbered(texts) if track_origin else Text.from_strings(tf.constant(texts, tf.string))
     return SentencePieceNormalizer(spec)(text)
 
 

@@ -118,12 +118,45 @@ def test_ids_offsets_and_words(kind, normalizer_steps, pre_tokenizer_steps, adde
     except ValueError as error:
         assert "normalizes to nothing" in str(error)
         reject()
+    assert_same_rows(pipeline, reference, TEXTS)
 
+
+def assert_same_rows(pipeline, reference, texts):
     # Untraced, since tracing every example would take far longer.
-    tokens = pipeline.templates.single(pipeline.encode_chunk(tf.constant(TEXTS), "char", True))
-    plain_ids = pipeline.encode_chunk(tf.constant(TEXTS), None, False).ids
+    tokens = pipeline.templates.single(pipeline.encode_chunk(tf.constant(texts), "char", True))
+    plain_ids = pipeline.encode_chunk(tf.constant(texts), None, False).ids
     assert plain_ids.numpy().tolist() == tokens.ids.numpy().tolist()
     columns = (tokens.ids, tokens.starts, tokens.ends, tokens.word_ids)
     flat = list(zip(*(column.numpy().tolist() for column in columns), strict=True))
-    for text, (start, end) in zip(TEXTS, itertools.pairwise(tokens.splits.numpy()), strict=True):
+    for text, (start, end) in zip(texts, itertools.pairwise(tokens.splits.numpy()), strict=True):
         assert reference_row(reference, text) in (flat[start:end], None), (text, flat[start:end])
+
+
+def unigram(*pieces):
+    return models.Unigram([("<unk>", 0.0), *((piece, -1.0) for piece in pieces)], 0)
+
+
+def bpe(tokens, *merges):
+    return models.BPE({token: index for index, token in enumerate(tokens)}, list(merges))
+
+
+_BYTES = pre_tokenizers.ByteLevel(add_prefix_space=False)
+_FIRST = [_BYTES, pre_tokenizers.Punctuation(), pre_tokenizers.Metaspace(prepend_scheme="first")]
+
+
+@pytest.mark.parametrize(
+    ("model", "steps", "trims", "text"),
+    [
+        (bpe([*"ab中文", "ab", "中文"], ("a", "b"), ("中", "文")), [_BYTES], False, "abab"),
+        (bpe(["a", "b", "ab", "中文", *"中文"], ("中", "文"), ("a", "b")), [_BYTES], False, "abab"),
+        (bpe("▁Ã¡"), _FIRST, False, "á"),
+        (bpe("▁ab"), [pre_tokenizers.Metaspace(split=False)], False, "Xa b"),
+        (unigram("a"), [_BYTES], True, "a Xa"),
+        (unigram("▁", "a"), [pre_tokenizers.Metaspace()], True, "a\nX\ta X"),
+    ],
+)
+def test_rare_meetings_of_stages(model, steps, trims, text):
+    reference = tokenizers.Tokenizer(model)
+    reference.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    reference.post_processor = processors.ByteLevel(trim_offsets=trims)
+    assert_same_rows(Pipeline(load(reference)), reference, [text])

@@ -8,6 +8,7 @@ from keras_tokenize.ops import arrays
 from keras_tokenize.ops.edits import Edits, splice
 from keras_tokenize.ops.text import Text
 from tests.material import BYTE_STRINGS
+from tests.texts import numbered
 
 
 @given(st.lists(BYTE_STRINGS, max_size=5))
@@ -22,7 +23,7 @@ def test_wide_chars_are_those_that_python_decodes(rows):
 
 
 def test_splice_keeps_rows_and_origins():
-    text = Text.from_strings(tf.constant(["abc", "", "de"]), track_origin=True)
+    text = numbered(["abc", "", "de"])
     edits = Edits(tf.constant([1, 3, 4]), tf.constant([3, 3, 5]), tf.constant(["X", "__", ""]))
     result = splice(text, edits)
     assert result.strings().numpy().tolist() == [b"aX", b"", b"__d"]

@@ -15,6 +15,8 @@ from keras_tokenize.ops.arrays import Tensor
 class TextLayer(keras.layers.Layer):
     """A layer that runs TensorFlow ops on the CPU, whatever the backend."""
 
+    takes = "string"
+
     def __init__(self, **kwargs: Any) -> None:
         kwargs.setdefault("trainable", False)
         super().__init__(**kwargs)
@@ -23,21 +25,20 @@ class TextLayer(keras.layers.Layer):
         # Otherwise Keras converts lists to the backend's tensors, which may not hold strings.
         self._convert_input_args = False
         self._allow_non_tensor_positional_args = True
+        self.built = True
 
     def build(self, input_shape: Any) -> None:
         """The tables are built with the layer."""
 
-
-class StringInputLayer(TextLayer):
-    """A `Sequential` without an `Input` takes its input's dtype from these."""
+    # A `Sequential` without an `Input` takes its input's dtype from these.
 
     @property
     def compute_dtype(self) -> str:
-        return "string"
+        return self.takes
 
     @property
     def variable_dtype(self) -> str:
-        return "string"
+        return self.takes
 
 
 def attach_mask(dense: Tensor, mask: Tensor) -> Tensor:
@@ -61,8 +62,25 @@ def as_strings(inputs: Any) -> Tensor:
     return texts
 
 
+def as_ids(inputs: Any) -> Tensor:
+    """Lists, an array or a tensor of integers, as a dense or ragged tensor."""
+    ids = as_tensor(inputs, tf.int64)
+    if not tf.as_dtype(ids.dtype).is_integer:
+        raise TypeError(f"Decoding takes integer ids, not {tf.as_dtype(ids.dtype).name}.")
+    return ids
+
+
+def refuse_symbolic(inputs: Any, method: str, layer: str) -> None:
+    if isinstance(inputs, keras.KerasTensor):
+        raise TypeError(f"{method} takes no symbolic tensor. In a Functional model, use {layer}.")
+
+
 def as_tensor(inputs: Any, dtype: tf.DType) -> Tensor:
     """Tensors pass as they are. Lists are ragged if their lengths differ."""
+    if tf.is_symbolic_tensor(inputs) and inputs.dtype == tf.float32:
+        # To find a subclassed model's tables, Keras traces it on floats, and skips them if that
+        # raises. This cast lets the trace pass, and fails if it is ever run.
+        return tf.cast(tf.cast(inputs, tf.string), dtype)
     if isinstance(inputs, tf.Tensor | tf.RaggedTensor | keras.KerasTensor):
         return inputs
     if hasattr(inputs, "__array__"):
@@ -74,7 +92,10 @@ def as_tensor(inputs: Any, dtype: tf.DType) -> Tensor:
         inputs = inputs.tolist()
     if isinstance(inputs, list | tuple) and inputs and _is_row(inputs[0]):
         return _from_rows(inputs, dtype)
-    return tf.convert_to_tensor(inputs, dtype)
+    try:
+        return tf.convert_to_tensor(inputs, dtype)
+    except ValueError as error:
+        raise TypeError(f"{shown(inputs)} is not all of type {dtype.name}.") from error
 
 
 def _is_row(item: Any) -> bool:

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from keras_tokenize.layers import shapes
 from keras_tokenize.layers.around import AroundTokenizer
-from keras_tokenize.layers.base import as_tensor, attach_mask, attached_mask
+from keras_tokenize.layers.base import as_ids, attach_mask, attached_mask, refuse_symbolic
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.ops.arrays import Tensor
 from keras_tokenize.ops.functions import Function
@@ -25,13 +25,15 @@ class Detokenizer(AroundTokenizer):
         skip_special_tokens: Whether to leave out special tokens.
     """
 
+    takes = "int32"
+
     def __init__(self, tok: Tokenizer, skip_special_tokens: bool = False, **kwargs: Any) -> None:
         super().__init__(tok, **kwargs)
         self.skip_special_tokens = bool(skip_special_tokens)
 
     def __call__(self, ids: Any, **kwargs: Any) -> Any:
         # Keras would walk long lists one id at a time, several times over.
-        return super().__call__(as_tensor(ids, tf.int64), **kwargs)
+        return super().__call__(as_ids(ids), **kwargs)
 
     @tf.autograph.experimental.do_not_convert
     def call(self, ids: Any, mask: Any = None) -> Any:
@@ -58,9 +60,8 @@ class Detokenizer(AroundTokenizer):
         Returns:
             Each row's new text, and `emitted` for the next step.
         """
-        mask, ids = attached_mask(ids) if mask is None else mask, as_tensor(ids, tf.int64)
-        if not ids.dtype.is_integer:
-            raise TypeError(f"step takes integer ids, not {ids.dtype.name}.")
+        mask, ids = attached_mask(ids) if mask is None else mask, as_ids(ids)
+        refuse_symbolic(ids, "step", "a layer of your own that calls it")
         with tf.device("/CPU:0"):
             values, splits = shapes.flat_ids(ids, mask)
             pieces, emitted = self.graph(self._trace_step, self.skip_special_tokens)(

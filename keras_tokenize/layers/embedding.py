@@ -3,6 +3,7 @@
 from typing import Any
 
 import keras
+import tensorflow as tf
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
@@ -10,12 +11,31 @@ class MaskedEmbedding(keras.layers.Embedding):
     """`keras.layers.Embedding`, passing on the mask that its ids came with.
 
     Keras's own layer discards that mask, and its `mask_zero` hides id 0, which is `!` in GPT-2
-    and `<s>` in RoBERTa. The arguments are the same.
+    and `<s>` in RoBERTa. The other arguments are the same.
+
+    Args:
+        pad_token_id: The id to mask where ids come without a mask, as they do out of tf.data.
     """
 
-    def __init__(self, input_dim: int, output_dim: int, **kwargs: Any) -> None:
+    def __init__(
+        self, input_dim: int, output_dim: int, *, pad_token_id: int | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(input_dim, output_dim, **kwargs)
+        self.pad_token_id = pad_token_id
         self.supports_masking = True
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        return super().compute_mask(inputs) if mask is None else mask
+        if mask is not None or isinstance(inputs, tf.RaggedTensor):
+            return mask
+        if self.pad_token_id is not None:
+            return keras.ops.not_equal(inputs, self.pad_token_id)
+        # A tokenizer's mask exists only once the model runs.
+        if self.mask_zero or isinstance(inputs, keras.KerasTensor):
+            return super().compute_mask(inputs)
+        raise ValueError(
+            "These ids have no mask, so their padding would count as text. tf.data and tf.function "
+            "drop masks: build the layer with pad_token_id=tok.pad_token_id."
+        )
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"pad_token_id": self.pad_token_id}

@@ -11,7 +11,7 @@ from keras_tokenize import limits
 from keras_tokenize.errors import check_choice, shown
 from keras_tokenize.layers import shapes
 from keras_tokenize.layers.around import AroundTokenizer
-from keras_tokenize.layers.base import StringInputLayer, as_strings, attach_mask
+from keras_tokenize.layers.base import as_strings, attach_mask
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.ops.arrays import Tensor, lengths_of, splits_of
 from keras_tokenize.ops.checks import requiring
@@ -26,7 +26,7 @@ _SAMPLES = "overflow_to_sample_mapping"
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
-class ModelInputs(AroundTokenizer, StringInputLayer):
+class ModelInputs(AroundTokenizer):
     """Turns `texts`, or the tuple `(texts, pairs)`, into a dict of dense tensors.
 
     `input_ids` and `token_type_ids` carry a Keras mask.
@@ -87,9 +87,10 @@ class ModelInputs(AroundTokenizer, StringInputLayer):
         room = self.tok.pipeline.templates.room(self.sequence_length, is_pair)
         return Truncation(room, self.truncation, self.truncation_side, self.stride)
 
-    def __call__(self, inputs: Any, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Any, pairs: Any = None, **kwargs: Any) -> Any:
+        """`dataset.map` passes the two parts of a tuple as two arguments."""
         # Keras would walk a long list of texts one by one, several times over.
-        sequences = self._sequences(inputs)
+        sequences = self._sequences(inputs if pairs is None else (inputs, pairs))
         return super().__call__(sequences if len(sequences) == 2 else sequences[0], **kwargs)
 
     def _sequences(self, inputs: Any) -> tuple[Any, ...]:
@@ -175,13 +176,10 @@ class ModelInputs(AroundTokenizer, StringInputLayer):
         batch = batch if self.stride is None else (None,)
         per_token = (*batch, self.sequence_length)
         shape_of = {"offset_mapping": (*per_token, 2), _SAMPLES: batch}
-        outputs = {
+        return {
             name: keras.KerasTensor(shape_of.get(name, per_token), self._integer_type)
             for name in self.output_keys
         }
-        for name in outputs.keys() & _EMBEDDED:
-            attach_mask(outputs[name], keras.KerasTensor(per_token, "bool"))
-        return outputs
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {

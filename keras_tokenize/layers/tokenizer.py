@@ -4,6 +4,7 @@ import functools
 import operator
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self, get_args
 
 import keras
@@ -15,11 +16,12 @@ from keras_tokenize.formats.save import save_pretrained
 from keras_tokenize.formats.stored import dump_spec, load_spec
 from keras_tokenize.layers import shapes
 from keras_tokenize.layers.base import (
-    StringInputLayer,
+    TextLayer,
+    as_ids,
     as_strings,
-    as_tensor,
     attach_mask,
     attached_mask,
+    refuse_symbolic,
 )
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.dense import Padding
@@ -30,11 +32,12 @@ from keras_tokenize.spec import TokenizerSpec
 from keras_tokenize.training import train
 
 FORMAT_VERSION = 1
+_FIXED = ("sequence_length", "pad_token", "add_special_tokens", "split_special_tokens", "engine")
 _DTYPES = ("int32", "int64", "string")
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
-class Tokenizer(StringInputLayer):
+class Tokenizer(TextLayer):
     """Turns strings of any rank into tokens, which add one axis.
 
     Build one with `from_pretrained` or a subclass. They all take these keywords.
@@ -60,6 +63,8 @@ class Tokenizer(StringInputLayer):
         engine: Engine = "native",
         **kwargs: Any,
     ) -> None:
+        if not isinstance(spec, TokenizerSpec):
+            raise TypeError(f"To load {shown(spec)}, call keras_tokenize.from_pretrained.")
         super().__init__(**kwargs)
         self.output_dtype = keras.backend.standardize_dtype(dtype or "int32")
         check_choice("dtype", self.output_dtype, _DTYPES)
@@ -76,9 +81,17 @@ class Tokenizer(StringInputLayer):
         self.supports_masking = True
         self._load(spec)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # The graphs are traced once, so a later change would apply to some calls and not others.
+        if name in _FIXED and hasattr(self, name) and getattr(self, name) != value:
+            raise AttributeError(f"{name} is fixed once the layer is built. Build another layer.")
+        super().__setattr__(name, value)
+
     def _load(self, spec: TokenizerSpec) -> None:
         if self.pad_token is not None and self.pad_token not in spec.vocab:
-            raise ValueError(f"pad_token {shown(self.pad_token)} is not in {spec.source}.")
+            raise ValueError(
+                f"pad_token {shown(self.pad_token)} is not in the vocabulary. Give a token's text."
+            )
         pipeline = Pipeline(spec, self.split_special_tokens, self.add_special_tokens, self.engine)
         if self.output_dtype == "string":
             with tf.init_scope(), tf.device("/CPU:0"):
@@ -102,6 +115,8 @@ class Tokenizer(StringInputLayer):
 
     def tokenize(self, inputs: Any) -> Any:
         """The ids of each text."""
+        if isinstance(inputs, keras.KerasTensor):
+            return self(inputs)
         return self._tokenize(inputs, None)[0]
 
     def tokenize_with_offsets(self, inputs: Any, unit: Unit = "byte") -> tuple[Any, Any, Any]:
@@ -110,6 +125,7 @@ class Tokenizer(StringInputLayer):
         The template's tokens and padding have the offsets 0 and 0.
         """
         check_choice("unit", unit, get_args(Unit))
+        refuse_symbolic(inputs, "tokenize_with_offsets", "ModelInputs with offset_mapping")
         ids, starts, ends = self._tokenize(inputs, unit)
         return ids, starts, ends
 
@@ -153,9 +169,8 @@ class Tokenizer(StringInputLayer):
             skip_special_tokens: Whether to leave out special tokens.
             raw_bytes: If true, bytes that are not valid UTF-8 stay instead of becoming U+FFFD.
         """
-        mask, ids = attached_mask(ids), as_tensor(ids, tf.int64)
-        if not ids.dtype.is_integer:
-            raise TypeError(f"detokenize takes integer ids, not {ids.dtype.name}.")
+        mask, ids = attached_mask(ids), as_ids(ids)
+        refuse_symbolic(ids, "detokenize", "the Detokenizer layer")
         with tf.device("/CPU:0"):
             ids = tf.reshape(ids, [1]) if ids.shape.rank == 0 else ids
             values, splits = shapes.flat_ids(ids, mask)
@@ -220,7 +235,7 @@ class Tokenizer(StringInputLayer):
         """`pad_token_id`, or an error that asks for a pad token."""
         if self.pad_token_id is None:
             raise ValueError(
-                f"{self.spec.source} has no pad or end-of-text token. Name one with pad_token=."
+                "The tokenizer has no pad or end-of-text token. Name one with pad_token=."
             )
         return self.pad_token_id
 
@@ -239,7 +254,10 @@ class Tokenizer(StringInputLayer):
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Writes files that `from_pretrained` and Hugging Face both load."""
-        save_pretrained(self.spec, folder)
+        roles = self.spec.roles
+        if self.pad_token is not None:
+            roles = replace(roles, pad=self.pad_token_id)
+        save_pretrained(replace(self.spec, roles=roles), folder)
 
     # Keras
 
@@ -249,10 +267,7 @@ class Tokenizer(StringInputLayer):
     def compute_output_spec(self, inputs: Any) -> Any:
         is_ragged = inputs.ragged or (self.sequence_length is None and len(inputs.shape) > 0)
         shape = self.compute_output_shape(inputs.shape)
-        ids = keras.KerasTensor(shape, self.output_dtype, ragged=is_ragged)
-        if self.sequence_length is None:
-            return ids
-        return attach_mask(ids, keras.KerasTensor(shape, "bool", ragged=is_ragged))
+        return keras.KerasTensor(shape, self.output_dtype, ragged=is_ragged)
 
     def get_config(self) -> dict[str, Any]:
         """Holds the vocabulary itself, so that no file is needed to rebuild the layer."""

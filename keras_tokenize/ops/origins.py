@@ -10,8 +10,8 @@ from typing import Literal
 import tensorflow as tf
 
 from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, before, take
-from keras_tokenize.ops.text import Text
+from keras_tokenize.ops.arrays import Tensor, after, before, take
+from keras_tokenize.ops.text import Text, between
 from keras_tokenize.ops.tokens import Tokens
 
 Unit = Literal["byte", "char"]
@@ -42,14 +42,20 @@ def with_row_starts(text: Text) -> Text:
     return Text(text.data, text.bounds, tf.cast(~text.starts_row, tf.int32))
 
 
-def close_spans(tokens: Tokens, text: Text, unit: Unit) -> Tokens:
-    """Moves each end from the origin of the token's last character to just past it."""
+def close_spans(tokens: Tokens, text: Text, unit: Unit, replaced_invalid: bool) -> Tokens:
+    """Moves each end from the origin of the token's last character to just past it.
+
+    With `replaced_invalid`, a character that is cut short became one U+FFFD, which covers it all.
+    """
     lasts: Tensor = tokens.ends
-    ends = lasts + 1
-    if unit == "byte":
-        at = lasts + arrays.repeat(text.bounds[:-1], arrays.lengths_of(tokens.splits))
-        ends += take(_count(*text.leads), at)
-    return tokens._replace(ends=ends)
+    if unit == "char":
+        return tokens._replace(ends=lasts + 1)
+    has_more = list(text.leads)
+    if replaced_invalid:
+        has_more[0] |= between(text.data, 0xE0, 0xF4) & after(text.continues)
+        has_more[1] |= has_more[0] & (text.data >= 0xF0) & after(text.continues, 2)
+    at = lasts + arrays.repeat(text.bounds[:-1], arrays.lengths_of(tokens.splits))
+    return tokens._replace(ends=lasts + 1 + take(_count(*has_more), at))
 
 
 def _count(*masks: Tensor) -> Tensor:

@@ -67,10 +67,8 @@ class Text:
         self.origin = origin
 
     @classmethod
-    def from_strings(cls, strings: Tensor, track_origin: bool = False) -> "Text":
-        data = join_bytes(strings)
-        bounds = splits_of(tf.strings.length(strings))
-        return cls(data, bounds, tf.range(tf.size(data)) if track_origin else None)
+    def from_strings(cls, strings: Tensor) -> "Text":
+        return cls(join_bytes(strings), splits_of(tf.strings.length(strings)))
 
     def tensors(self) -> tuple[Tensor, ...]:
         """The arguments that rebuild this text, to carry it out of a branch."""

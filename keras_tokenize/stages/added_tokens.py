@@ -18,21 +18,19 @@ from keras_tokenize.ops.classes import CharClasses
 from keras_tokenize.ops.text import Text, join_bytes
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.ops.trie import Trie
-from keras_tokenize.tables.spaces import edge_spaces
+from keras_tokenize.stages.edge_spaces import edge_spaces
 
 # With more distinct openings than this, one table beats a comparison for each.
 _FEW_OPENINGS = 8
 
 
 class _Matches(NamedTuple):
-    """`kinds` index the tables of `AddedTokens`. The padding is white space that was stripped."""
+    """`kinds` index the tables of `AddedTokens`."""
 
     kinds: Tensor
     rows: Tensor
     starts: Tensor
     ends: Tensor
-    left_padding: Tensor
-    right_padding: Tensor
 
     def select(self, mask: Tensor) -> "_Matches":
         at = arrays.positions(mask)
@@ -71,12 +69,7 @@ class AddedTokens(tf.Module):
         self._rstrip = flags([token.rstrip for token in tokens.values()])
         if any(t.single_word or t.lstrip or t.rstrip for t in tokens.values()):
             self._classes = CharClasses()
-        contents = [content.decode() for content in tokens]
-        self._spaces = None
-        if trims:
-            self._spaces = tf.constant(
-                np.c_[edge_spaces(contents), [*map(len, contents)]], tf.int32
-            )
+        self._trims = trims
 
     def extract(self, text: Text) -> tuple[Text, Extracted]:
         """The gaps between added tokens as rows, and what `restore` needs."""
@@ -94,7 +87,7 @@ class AddedTokens(tf.Module):
             names = ["splits", "ids"]
             if text.origin is not None:
                 names += ["starts", "ends"]
-                names += [] if self._spaces is None else ["leading_spaces", "trailing_spaces"]
+                names += ["leading_spaces", "trailing_spaces"] if self._trims else []
             return text.tensors(), dict.fromkeys(names, empty), empty
 
         gaps, tokens, gaps_before = tf.cond(tf.reduce_any(may_open, 0), found, nothing)
@@ -104,8 +97,7 @@ class AddedTokens(tf.Module):
         """Leftmost first, and of those the longest."""
         rows = count_below(text.bounds, starts, inclusive=True) - 1
         ends, kinds = self._trie.longest(text.data, starts, take(text.bounds, rows + 1))
-        no_padding = tf.zeros_like(starts)
-        matches = _Matches(kinds, rows, starts, ends, no_padding, no_padding).select(kinds >= 0)
+        matches = _Matches(kinds, rows, starts, ends).select(kinds >= 0)
         overlaps = tf.reduce_any(matches.ends[:-1] > matches.starts[1:], 0)
         is_taken = tf.cond(
             overlaps,
@@ -142,9 +134,7 @@ class AddedTokens(tf.Module):
             reach = take(solid, count_below(solid, starts) - 1) + 1
             floor = tf.maximum(tf.concat([[0], ends[:-1]], 0), take(text.bounds, matches.rows))
             starts = tf.where(take(self._lstrip, matches.kinds), tf.maximum(reach, floor), starts)
-        left_padding, right_padding = matches.starts - starts, ends - matches.ends
-        grown = _Matches(matches.kinds, matches.rows, starts, ends, left_padding, right_padding)
-        return grown.select(starts < ends)
+        return matches._replace(starts=starts, ends=ends).select(starts < ends)
 
     def _tokens(self, text: Text, matches: _Matches, splits: Tensor) -> Tokens:
         tokens = Tokens(splits, take(self._ids, matches.kinds))
@@ -152,16 +142,8 @@ class AddedTokens(tf.Module):
             return tokens
         starts, ends = matches.starts, matches.ends
         tokens = tokens._replace(starts=take(text.origin, starts), ends=take(text.origin, ends - 1))
-        if self._spaces is None:
-            return tokens
-        chars_before = arrays.splits_of(tf.cast(~text.inside_char, tf.int32))
-        left = take(chars_before, starts + matches.left_padding) - take(chars_before, starts)
-        right = take(chars_before, ends) - take(chars_before, ends - matches.right_padding)
-        leading, trailing, length = tf.unstack(take(self._spaces, matches.kinds), 3, axis=1)
-        is_blank = tf.cast(tf.equal(leading, length), tf.int32)
-        return tokens._replace(
-            leading_spaces=left + leading + is_blank * right,
-            trailing_spaces=right + trailing + is_blank * left,
+        return (
+            tokens._replace(**edge_spaces(text.substrings(starts, ends))) if self._trims else tokens
         )
 
 

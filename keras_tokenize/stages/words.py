@@ -17,6 +17,7 @@ from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.packed import CommonWords, group_repeats
 from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
+from keras_tokenize.stages.edge_spaces import ModelEdgeSpaces
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.pre_tokenizers import Pieces
 
@@ -41,9 +42,9 @@ class _Sorted(NamedTuple):
 
 
 class Words(tf.Module):
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, edge_spaces: ModelEdgeSpaces | None) -> None:
         super().__init__()
-        self._model = model
+        self._model, self._edge_spaces = model, edge_spaces
         whole_words = model.whole_words()
         ids = np.fromiter(whole_words.values(), np.int32)
         self._whole_words = StaticTable(list(whole_words), ids, -1)
@@ -65,10 +66,12 @@ class Words(tf.Module):
         if spans or word_ids:
             owners = arrays.row_ids(tokens.splits)
         if spans:
+            firsts, stops = take(starts, owners) + tokens.starts, take(ends, owners) + tokens.ends
             tokens = tokens._replace(
-                starts=take(text.origin, take(starts, owners) + tokens.starts),
-                ends=take(text.origin, take(ends - 1, owners) + tokens.ends),
+                starts=take(text.origin, firsts), ends=take(text.origin, stops - 1)
             )
+            if self._edge_spaces is not None:
+                tokens = tokens._replace(**self._edge_spaces(tokens.ids, text, firsts, stops))
         if word_ids:
             words_before = arrays.splits_of(tf.cast(take(pieces.starts_piece, starts), tf.int32))
             tokens = tokens._replace(word_ids=take(words_before[1:] - 1, owners))

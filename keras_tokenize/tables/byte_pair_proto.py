@@ -20,7 +20,7 @@ from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.formats.sentencepiece_model import MAX_PIECE_BYTES, ModelProto, Piece
 from keras_tokenize.formats.vocab_files import MergesSource, VocabSource, read_byte_pair
 from keras_tokenize.tables.merges import firing_merges
-from keras_tokenize.tables.spelling import BYTE_ALPHABET, alphabet_to_bytes
+from keras_tokenize.tables.spelling import BYTE_ALPHABET, Spelling, alphabet_to_bytes
 
 _REMEDY = 'Use engine="native".'
 
@@ -92,7 +92,7 @@ def _scores(model: spec.BPE, reserved_ids: frozenset[int]) -> dict[int, int]:
     if empty := next((merge for merge in model.merges if not all(merge)), None):
         raise Refusal("a merge", empty, f"SentencePiece has no empty piece. {_REMEDY}")
 
-    merges = firing_merges(model, reserved_ids)
+    merges = firing_merges(model, Spelling(byte_level=True, reserved_ids=reserved_ids))
     rank_of = dict(zip(merges.products.tolist(), merges.ranks.tolist(), strict=True))
     scores = {}
     for token, index in model.vocab.items():

@@ -13,6 +13,7 @@ import numpy as np
 
 from keras_tokenize import limits, spec
 from keras_tokenize.errors import Refusal
+from keras_tokenize.tables.spelling import Spelling
 from keras_tokenize.tables.unit_keys import CONTINUES_WORD, ENDS_WORD, unit_ids, word_keys
 
 _NEVER = 1 << 30
@@ -48,14 +49,14 @@ class Merges(NamedTuple):
 
 def firing_merges(
     model: spec.BPE,
-    reserved_ids: frozenset[int] = frozenset(),
+    spelling: Spelling,
     stand_ins: frozenset[int] = frozenset(),
 ) -> Merges:
     """The one merge that makes each reachable form, shortest first.
 
     `stand_ins` are the ids that replace unknown units.
     """
-    merges, units = _listed_merges(model, reserved_ids), unit_ids(model, reserved_ids)
+    merges, units = _listed_merges(model, spelling.reserved_ids), unit_ids(model, spelling)
     tokens = {index: token for token, index in model.vocab.items()}
     has_affixes = model.continuing_subword_prefix or model.end_of_word_suffix
     if has_affixes or merges.have_parts_among(stand_ins):

@@ -1,14 +1,15 @@
 """The tokens that a word starts as under BPE: one per character, with its affixes."""
 
 from keras_tokenize import spec
+from keras_tokenize.tables.spelling import Spelling
 
 # A unit's key is its code point times four, plus these.
 CONTINUES_WORD = 1
 ENDS_WORD = 2
 
 
-def unit_ids(model: spec.BPE, reserved_ids: frozenset[int]) -> dict[int, int]:
-    """By unit key."""
+def unit_ids(model: spec.BPE, spelling: Spelling) -> dict[int, int]:
+    """By unit key, those that a text can hold."""
     prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
     affixes = {0: ("", "")}
     if prefix:
@@ -23,7 +24,8 @@ def unit_ids(model: spec.BPE, reserved_ids: frozenset[int]) -> dict[int, int]:
         if len(token) == size
         and token.startswith(head)
         and token.endswith(tail)
-        and index not in reserved_ids
+        and index not in spelling.reserved_ids
+        and spelling.spell(token[len(head)])
     }
 
 

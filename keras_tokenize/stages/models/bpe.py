@@ -23,7 +23,7 @@ class BPE(Model):
         super().__init__()
         self._spec, self._spelling = model, spelling
         alphabet = Alphabet(model, spelling)
-        merges = firing_merges(model, spelling.reserved_ids, alphabet.stand_ins)
+        merges = firing_merges(model, spelling, alphabet.stand_ins)
         order = order_merges(merges, alphabet.all_ids())
         self._units = FirstSymbols(alphabet, order.symbol_of_id)
         self._rounds = MergeRounds(order)
@@ -80,6 +80,9 @@ class BPE(Model):
         widths = tf.ones_like(words.data, tf.int32)
         if self._spelling.byte_level:
             widths += tf.cast(~between(words.data, 0x21, 0x7E), tf.int32)
+        else:
+            extra = len(self._spelling.space.encode()) - 1
+            widths += tf.cast(tf.equal(words.data, ord(" ")), tf.int32) * extra
         written = arrays.splits_of(widths)
         kept = arrays.splits_of(widths * tf.cast(~dropped, tf.int32))
         shifts = arrays.repeat(take(written - kept, words.bounds[:-1]), arrays.lengths_of(splits))

@@ -41,9 +41,8 @@ class Alphabet:
         self.has_suffix = bool(model.end_of_word_suffix)
         self.fuses_unknowns = model.fuse_unk
         self.ids = {
-            int.from_bytes(spelled) * 4 + key % 4: index
-            for key, index in unit_ids(model, spelling.reserved_ids).items()
-            if (spelled := spelling.spell(chr(key // 4)))
+            int.from_bytes(spelling.spell(chr(key // 4)) or b"") * 4 + key % 4: index
+            for key, index in unit_ids(model, spelling).items()
         }
         forms = (1 + self.has_prefix) * (1 + self.has_suffix)
         self.is_complete = self.byte_level and len(self.ids) == 256 * forms

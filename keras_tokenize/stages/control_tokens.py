@@ -1,0 +1,26 @@
+"""What `split_special_tokens` changes in a tokenizer."""
+
+from dataclasses import replace
+
+from keras_tokenize import spec
+
+
+def without_control_tokens(tokenizer: spec.TokenizerSpec, byte_level: bool) -> spec.TokenizerSpec:
+    """A spec whose control ids are all special, and reserved against the model's own vocabulary.
+
+    A single character that has a role, such as `!` for padding, stays: the text needs it.
+    """
+    controls = tokenizer.special_ids
+    declared = {token.id for token in tokenizer.added_tokens if token.special and not byte_level}
+    prefix = getattr(tokenizer.model, "continuing_subword_prefix", "")
+    suffix = getattr(tokenizer.model, "end_of_word_suffix", "")
+    characters = {
+        index
+        for index in controls - declared
+        if len((tokenizer.tokens[index] or "").removeprefix(prefix).removesuffix(suffix)) == 1
+    }
+    return replace(
+        tokenizer,
+        added_tokens=tuple(replace(t, special=t.id in controls) for t in tokenizer.added_tokens),
+        reserved_ids=tokenizer.reserved_ids | (controls - characters),
+    )
