@@ -4,7 +4,17 @@ import argparse
 
 from benchmarks.timing import use_threads
 
-TABLES = ["gpt2", "families", "words", "features", "interfaces", "loading", "scaling", "odd"]
+TABLES = [
+    "gpt2",
+    "families",
+    "words",
+    "features",
+    "interfaces",
+    "command",
+    "loading",
+    "scaling",
+    "odd",
+]
 FAMILIES = [
     *["GPT-2", "RoBERTa", "SmolLM2", "ModernBERT", "Llama 3", "Qwen", "CLIP", "Llama 2", "Mistral"],
     *["BERT uncased", "BERT multilingual", "XLM-RoBERTa", "T5", "ALBERT", "Word-level"],

@@ -141,12 +141,13 @@ def interfaces(corpus, names):
     def column(texts):
         function, tensors = _checked("RoBERTa", texts)
         data = tf.data.Dataset.from_tensor_slices(texts)
-        mapped = data.map(layer)
+        # An iterator takes a while to start, which is a cost for each epoch and not each batch.
+        mapped = iter(data.repeat().map(layer))
         runs = {
             "An empty `tf.function`": over(empty, tensors),
             "`tf.function`": over(function, tensors),
             "Eager call on a list": over(layer, texts),
-            "`dataset.map`": lambda: list(mapped),
+            "`dataset.map`": over(lambda _: next(mapped), texts),
             "`model.predict`": lambda: model.predict(data, verbose=0),
             "The loaded SavedModel": over(loaded.signatures["serving_default"], tensors),
             "`tokenizers`": over(peers.reference(FAMILIES["RoBERTa"]()), texts),
@@ -156,6 +157,25 @@ def interfaces(corpus, names):
     columns = {size: column(texts) for size, texts in _sizes(corpus).items()}
     rows = ([name, *(c[name] for c in columns.values())] for name in columns["256 texts"])
     print_table(["Interface", *columns], rows)
+
+
+def command(corpus, names):
+    """`keras-tokenize encode --json` with RoBERTa, on standard input: seconds of wall time."""
+    english = Path(corpus, "english.txt").read_bytes()
+    words = [
+        sys.executable,
+        "-m",
+        "keras_tokenize",
+        "encode",
+        FAMILIES["RoBERTa"]().source,
+        "--json",
+    ]
+    inputs = {"One line": b"Hello world", "20 MB": (english * 20)[: 20 << 20].rpartition(b"\n")[0]}
+    runs = {
+        name: partial(subprocess.run, words, input=data, stdout=subprocess.DEVNULL, check=True)
+        for name, data in inputs.items()
+    }
+    print_table(inputs, [[f"{t:.1f}" for t in best_times(runs, 1, time.perf_counter).values()]])
 
 
 def loading(corpus, names):
