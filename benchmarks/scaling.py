@@ -21,8 +21,8 @@ def reset_peak_memory():
 
 
 def main(corpus, name, threads):
-    use_threads(threads)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+    use_threads(threads)
     import tensorflow as tf
 
     import keras_tokenize as kt

@@ -13,7 +13,7 @@ import tensorflow as tf
 import tokenizers
 
 import keras_tokenize as kt
-from benchmarks import growth, peers
+from benchmarks import peers
 from benchmarks.texts import CORPUS_KINDS, MADE_UP_KINDS, batches, long_words
 from benchmarks.timing import best_times, megabytes, over, print_table
 from tests import conformance
@@ -199,12 +199,8 @@ def loading(corpus, names):
 def scaling(corpus, names):
     """A 60 MB batch, and a second core by wall time. Each figure comes from a new process."""
 
-    def measure(name, threads):
-        command = [sys.executable, "-m", "benchmarks.scaling", corpus, name, str(threads)]
-        return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
     def row(name):
-        one, two = measure(name, 1), measure(name, 2)
+        one, two = (_in_new_process("scaling", corpus, name, threads) for threads in "12")
         return [
             name,
             f"{one['memory']:.1f}×",
@@ -217,20 +213,11 @@ def scaling(corpus, names):
 
 
 def odd(corpus, names):
-    """Odd inputs of 10 MB: time and added memory, with their growth from 1 MB."""
-    english = "".join(batches(corpus, "english")[0])
+    """Odd inputs: time and added memory at 1 MB → 10 MB. An empty text counts as a byte."""
+    columns = [_in_new_process("growth", corpus, name) for name in names]
+    print_table(["Input", *names], ([case, *(c[case] for c in columns)] for case in columns[0]))
 
-    def cell(function, make):
-        small, large = (growth.cost(function, make(growth.SIZE * n)) for n in (1, 10))
-        seconds = f"{large[0]:.1f} s ({large[0] / small[0]:.0f}×)"
-        return f"{seconds}, {large[1] / 1e6:,.0f} MB ({large[1] / max(small[1], 1):.0f}×)"
 
-    def row(name):
-        layer, function = _layer(name), _graph(name)
-        function(tf.constant(["warm up"]))
-        inputs = growth.odd_inputs(english, layer.id_to_token(layer.special_token_ids[-1]))
-        cells = [cell(function, make) for make in inputs.values()]
-        first, last = growth.memory_over_new_texts(function)
-        return [name, *cells, f"{last - first:+.0f} MB"]
-
-    print_table(["Family", *growth.odd_inputs(english, ""), "A million new texts"], map(row, names))
+def _in_new_process(module, *arguments):
+    words = [sys.executable, "-m", f"benchmarks.{module}", *arguments]
+    return json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)

@@ -9,9 +9,11 @@ ROUNDS = 5
 def use_threads(count):
     """Call it before anything imports TensorFlow or a peer."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ["TOKENIZERS_PARALLELISM"] = "false"
-    for name in ("RAYON_NUM_THREADS", "TF_NUM_INTRAOP_THREADS", "TF_NUM_INTEROP_THREADS"):
-        os.environ[name] = str(count)
+    os.environ |= {"TOKENIZERS_PARALLELISM": "false", "RAYON_NUM_THREADS": str(count)}
+    import tensorflow as tf
+
+    tf.config.threading.set_intra_op_parallelism_threads(count)
+    tf.config.threading.set_inter_op_parallelism_threads(count)
 
 
 def best_times(runs, rounds=ROUNDS, clock=time.process_time):

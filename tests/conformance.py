@@ -23,7 +23,7 @@ _PAGE = """# Conformance
 
 Each cell counts the rows whose ids differ from the reference's: `tokenizers` {tokenizers}, or
 `sentencepiece` {sentencepiece} for a `.model`. Unigram results that differ only in the order of
-equal-scoring pieces are counted apart, as *ties*: the references disagree on those among themselves.
+equal-scoring pieces would be counted apart, as *ties*, since the references disagree on those.
 The last column compares offsets and word ids as well, on all but the code points.
 
 `python -m tests.conformance --texts FOLDER...` writes this page. The files were those of the

@@ -12,49 +12,48 @@ from keras_tokenize.ops.functions import LOWERED_BRANCHES, Function
 from keras_tokenize.ops.tokens import Tokens
 
 CHUNK_BYTES = 1 << 20
+_ROW_BYTES = 4  # Even an empty row takes some work.
 _CHUNKS_AT_ONCE = 8
 
 
 def in_chunks(encode: Function, texts: Tensor) -> Tokens:
     """`encode(texts)`, after checking the limits on size."""
-    sizes = tf.cast(tf.strings.length(texts), tf.int64)
-    total = tf.reduce_sum(sizes, 0)
+    weights = tf.cast(tf.strings.length(texts), tf.int64) + _ROW_BYTES
+    with tf.experimental.function_executor_type(LOWERED_BRANCHES):
+        return Tokens.choose(
+            tf.reduce_sum(weights, 0) <= CHUNK_BYTES,
+            lambda: encode(texts),
+            lambda: _chunk_by_chunk(encode, texts, weights),
+        )
 
-    def chunked() -> dict[str, Tensor]:
-        with (
-            _at_most(tf.reduce_max(sizes), limits.MAX_TEXT_BYTES, "bytes in one text"),
-            _at_most(total, limits.MAX_BATCH_BYTES, "bytes in one batch"),
-        ):
-            chunk_of_row = tf.cumsum(sizes, exclusive=True) // CHUNK_BYTES
-        opens_chunk = tf.concat([[True], chunk_of_row[1:] > chunk_of_row[:-1], [True]], 0)
-        edges = arrays.positions(opens_chunk)
-        count = tf.size(edges) - 1
 
-        def step(index: Tensor, parts: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
-            tokens = encode(texts[edges[index] : edges[index + 1]])
-            columns = {"splits": arrays.lengths_of(tokens.splits), **tokens.columns()}
-            return index + 1, {name: parts[name].write(index, columns[name]) for name in parts}
+def _chunk_by_chunk(encode: Function, texts: Tensor, weights: Tensor) -> Tokens:
+    sizes = weights - _ROW_BYTES
+    with (
+        _at_most(tf.reduce_max(sizes), limits.MAX_TEXT_BYTES, "bytes in one text"),
+        _at_most(tf.reduce_sum(sizes), limits.MAX_BATCH_BYTES, "bytes in one batch"),
+    ):
+        chunk_of_row = tf.cumsum(weights, exclusive=True) // CHUNK_BYTES
+    edges = arrays.positions(tf.concat([[True], chunk_of_row[1:] > chunk_of_row[:-1], [True]], 0))
+    count = tf.size(edges) - 1
 
-        parts = {
-            name: tf.TensorArray(tf.int32, count, infer_shape=False, element_shape=[None])
-            for name in encode.outputs.tensors()
-        }
-        with tf.experimental.function_executor_type(LOWERED_BRANCHES):
-            _, parts = tf.while_loop(
-                lambda index, _: index < count,
-                step,
-                (0, parts),
-                parallel_iterations=_CHUNKS_AT_ONCE,
-            )
-        columns = {name: part.concat() for name, part in parts.items()}
-        token_count = tf.size(columns["ids"], tf.int64)
-        with _at_most(token_count, limits.MAX_POSITION, "tokens in one batch"):
-            return columns | {"splits": arrays.splits_of(columns["splits"])}
+    def step(index: Tensor, parts: dict[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
+        tokens = encode(texts[edges[index] : edges[index + 1]])
+        columns = {"splits": arrays.lengths_of(tokens.splits), **tokens.columns()}
+        return index + 1, {name: parts[name].write(index, columns[name]) for name in parts}
 
-    return Tokens(**tf.cond(total <= CHUNK_BYTES, lambda: encode(texts).tensors(), chunked))
+    parts = {
+        name: tf.TensorArray(tf.int32, count, infer_shape=False, element_shape=[None])
+        for name in encode.outputs.tensors()
+    }
+    _, parts = tf.while_loop(
+        lambda index, _: index < count, step, (0, parts), parallel_iterations=_CHUNKS_AT_ONCE
+    )
+    columns = {name: part.concat() for name, part in parts.items()}
+    with _at_most(tf.size(columns["ids"], tf.int64), limits.MAX_POSITION, "tokens in one batch"):
+        return Tokens(**columns | {"splits": arrays.splits_of(columns["splits"])})
 
 
 def _at_most(size: Tensor, limit: int, what: str) -> Any:
-    return requiring(
-        size <= limit, "There are ", size, f" {what}, and the limit is {limit}. Split it."
-    )
+    message = f" {what}, and the limit is {limit}. Split it."
+    return requiring(size <= limit, "There are ", size, message)
