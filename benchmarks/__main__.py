@@ -9,6 +9,7 @@ TABLES = [
     "families",
     "words",
     "features",
+    "tasks",
     "interfaces",
     "command",
     "loading",

@@ -128,6 +128,38 @@ def features(corpus, names):
     print_table(header, (row(name) for name in names if not name.endswith(".model")))
 
 
+def tasks(corpus, names):
+    """More of RoBERTa on English: how many times faster than the `tokenizers` counterpart."""
+    layer, theirs = _layer("RoBERTa"), FAMILIES["RoBERTa"]().reference
+    (texts,) = batches(corpus, "english", count=1)
+    windowed = tokenizers.Tokenizer.from_str(theirs.to_str())
+    windowed.enable_truncation(128, stride=32)
+    windowed.enable_padding(length=128)
+    windows = kt.ModelInputs(layer, 128, stride=32, outputs=("input_ids", "offset_mapping"))
+    ids, detokenizer = layer(texts)[:, :32].to_tensor(), kt.Detokenizer(layer)
+
+    def stream():
+        emitted = 0
+        for end in range(1, 33):
+            _, emitted = detokenizer.step(ids[:, :end], emitted)
+
+    def their_stream():
+        for row in ids.numpy().tolist():
+            over(partial(tokenizers.decoders.DecodeStream().step, theirs), row)()
+
+    def their_training():
+        tokenizers.ByteLevelBPETokenizer().train_from_iterator(texts, 4000, 0, show_progress=False)
+
+    cells = {
+        "Windows with offsets": _ratio(
+            lambda: windows(texts), lambda: windowed.encode_batch(texts)
+        ),
+        "Streaming 256 rows of 32 ids": _ratio(stream, their_stream),
+        "`adapt`": _ratio(lambda: kt.BytePairTokenizer().adapt(texts, 4000, False), their_training),
+    }
+    print_table(cells, [cells.values()])
+
+
 def interfaces(corpus, names):
     """RoBERTa on English through each interface: microseconds a call."""
     layer = _layer("RoBERTa")
@@ -142,7 +174,9 @@ def interfaces(corpus, names):
         function, tensors = _checked("RoBERTa", texts)
         data = tf.data.Dataset.from_tensor_slices(texts)
         # An iterator takes a while to start, which is a cost for each epoch and not each batch.
-        mapped = iter(data.repeat().map(layer))
+        options = tf.data.Options()
+        options.experimental_optimization.inject_prefetch = False  # It would work off the clock.
+        mapped = iter(data.repeat().map(layer).with_options(options))
         runs = {
             "An empty `tf.function`": over(empty, tensors),
             "`tf.function`": over(function, tensors),

@@ -24,7 +24,7 @@ _PAGE = """# Conformance
 Each cell counts the rows whose ids differ from the reference's: `tokenizers` {tokenizers}, or
 `sentencepiece` {sentencepiece} for a `.model`. Unigram results that differ only in the order of
 equal-scoring pieces would be counted apart, as *ties*, since the references disagree on those.
-The last column compares offsets and word ids as well, on all but the code points.
+The last two columns compare offsets with word ids, and decoded text, on all but the code points.
 
 `python -m tests.conformance --texts FOLDER...` writes this page. The files were those of the
 [benchmark](performance.md) and llama.cpp's tokenizer cases.
@@ -107,6 +107,18 @@ def differing_offsets(tokenizer, family, texts):
 _OFFSET_OUTPUTS = ("input_ids", "offset_mapping", "word_ids", "attention_mask")
 
 
+def differing_decodings(tokenizer, family, texts):
+    """The texts whose reference ids decode differently."""
+    ids, reference = family.ids(texts), family.reference
+    if isinstance(reference, tokenizers.Tokenizer):
+        expected = reference.decode_batch(ids, skip_special_tokens=False)
+    else:
+        expected = map(reference.decode, ids)
+    decoded = tokenizer.detokenize(ids).numpy()
+    rows = zip(texts, decoded, expected, strict=True)
+    return [text for text, ours, theirs in rows if ours.decode() != theirs]
+
+
 def load(family):
     """Some families have no pad token, and any will do here."""
     source = formats_load(family.source)
@@ -127,8 +139,9 @@ def main():
     }
     with_offsets = [text for texts in list(material.values())[:-1] for text in texts]
     print(_PAGE.format(tokenizers=tokenizers.__version__, sentencepiece=sentencepiece.__version__))
-    columns = [f"{name} ({len(texts):,})" for name, texts in material.items()]
-    print(f"| Family | Source | {' | '.join(columns)} | Offsets |\n|{'---|' * (len(columns) + 3)}")
+    counted = [f"{name} ({len(texts):,})" for name, texts in material.items()]
+    columns = ["Family", "Source", *counted, "Offsets", "Decoding"]
+    print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
     for name in arguments.families:
         family = FAMILIES[name]()
         tokenizer, cells = load(family), []
@@ -139,6 +152,7 @@ def main():
         cells.append(
             str(len(differing_offsets(tokenizer, family, with_offsets))) if has_offsets else "–"
         )
+        cells.append(str(len(differing_decodings(tokenizer, family, with_offsets))))
         print(f"| {name} | {family.note} | {' | '.join(cells)} |", flush=True)
 
 

@@ -26,7 +26,16 @@ PIPELINES = [
 @functools.cache
 def texts():
     prose = ["\n".join(PROSE[at : at + 10]) for at in range(0, 1000, 10)]
-    return HARD_TEXTS + conformance.drawn_texts(400) + conformance.code_point_texts(97) + prose
+    foreign = [
+        f"{'中文字体库'[:n]}{tail}" for n in range(6) for tail in ("-" * 7, "000", "a文" * 3)
+    ]
+    return (
+        HARD_TEXTS
+        + foreign
+        + conformance.drawn_texts(400)
+        + conformance.code_point_texts(97)
+        + prose
+    )
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -37,6 +46,7 @@ def test_ids_are_the_references(name):
     assert wrong + ties == []
     if name not in PIPELINES:
         return
+    assert conformance.differing_decodings(tokenizer, family, texts()) == []
 
     # Small inputs take other branches than large ones, and rows must not affect each other.
     assert [tokenizer(text).numpy().tolist() for text in HARD_TEXTS] == family.ids(HARD_TEXTS)

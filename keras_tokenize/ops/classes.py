@@ -15,7 +15,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor, after, before, place, positions, take
-from keras_tokenize.ops.text import Text, between
+from keras_tokenize.ops.text import Chars, Text, between
 from keras_tokenize.tables import char_sets
 from keras_tokenize.tables.char_sets import ASCII, REPLACEMENT_CHARACTER, CharSet
 
@@ -23,6 +23,7 @@ T = TypeVar("T")
 _ASCII_LETTERS = CharSet((0x41, 0x5B, 0x61, 0x7B))
 _MAX_COMPARED_RANGES = 8
 _SETS_PER_TABLE = 8
+_FEW_MEMBERS = 64
 # Gathering the wide bytes pays in a text of over 8 kB where they are under a quarter.
 _SAMPLE_STEP = 61
 _FIXED_COST = 128
@@ -108,6 +109,7 @@ class SetTables(tf.Module):
         plain = (~chars if chars.holds(REPLACEMENT_CHARACTER) else chars for chars in sets)
         wide = list(dict.fromkeys(chars for chars in plain if not chars.is_ascii))
         self.index = wide.index
+        self._leads = _few_leads(wide)
         self._tables = [
             _bit_table(wide[start : start + _SETS_PER_TABLE])
             for start in range(0, len(wide), _SETS_PER_TABLE)
@@ -124,7 +126,13 @@ class SetTables(tf.Module):
         )
 
     def _look_up_in_place(self, text: Text) -> tuple[Tensor, list[Tensor]]:
-        return text.inside_char, [_wide_flags(text, table) for table in self._tables]
+        may_belong = text.leads.two
+        if self._leads:
+            may_belong &= functools.reduce(
+                operator.or_, (tf.equal(text.data, b) for b in self._leads)
+            )
+        chars = text.wide_chars_at(positions(may_belong))
+        return text.inside_char, [_wide_flags(text, chars, table) for table in self._tables]
 
     def _look_up_gathered(self, text: Text) -> tuple[Tensor, list[Tensor]]:
         """Makes a small text with a row for each run of bytes outside ASCII."""
@@ -207,8 +215,17 @@ def whole_chars(first_bytes: Tensor, inside_char: Tensor) -> Tensor:
     return mask
 
 
-def _wide_flags(text: Text, table: Tensor) -> Tensor:
-    at, code_points, _ = text.wide_chars
+def _few_leads(sets: list[CharSet]) -> tuple[int, ...]:
+    """The first bytes of the sets' wide members, if the sets are as small as white space is."""
+    ranges = [range(max(start, 0x80), stop) for chars in sets for start, stop in chars.ranges]
+    if sum(map(len, ranges)) > _FEW_MEMBERS:
+        return ()
+    chars = (chr(point) for points in ranges for point in points)
+    return tuple(sorted({char.encode(errors="surrogatepass")[0] for char in chars}))
+
+
+def _wide_flags(text: Text, chars: Chars, table: Tensor) -> Tensor:
+    at, code_points, _ = chars
     flags = place(take(table, tf.minimum(code_points, table.shape[0] - 1)), at, text.size)
     _, three, four = text.leads
     third, fourth = flags * tf.cast(three, tf.uint8), flags * tf.cast(four, tf.uint8)

@@ -23,6 +23,8 @@ from keras_tokenize.stages.pre_tokenizers import Pieces
 
 # Below this many bytes, packing words costs more ops than it saves.
 _SHORT_TEXT = 8192
+# Where words are longer than this on average, too few of them can be packed.
+_SHORT_WORD = 6
 
 
 class _Sorted(NamedTuple):
@@ -90,14 +92,18 @@ class Words(tf.Module):
         return take(starts, kept), take(ends, kept)
 
     def _sort(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
+        def by_strings() -> _Sorted:
+            return _by_strings(text, starts, ends)
+
+        def wide() -> _Sorted:
+            are_short = tf.size(starts) > text.size // _SHORT_WORD
+            return tf.cond(are_short, lambda: _without_repeats(text, starts, ends), by_strings)
+
+        def narrow() -> _Sorted:
+            return self._without_common_words(text, starts, ends)
+
         return tf.cond(
-            text.size < _SHORT_TEXT,
-            lambda: _by_strings(text, starts, ends),
-            lambda: tf.cond(
-                text.is_mostly_wide,
-                lambda: _without_repeats(text, starts, ends),
-                lambda: self._without_common_words(text, starts, ends),
-            ),
+            text.size < _SHORT_TEXT, by_strings, lambda: tf.cond(text.is_mostly_wide, wide, narrow)
         )
 
     def _without_common_words(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
@@ -135,7 +141,8 @@ class Words(tf.Module):
 
 def _by_strings(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
     nothing = tf.zeros([0], tf.int32)
-    return _Sorted(*tf.unique(text.substrings(starts, ends)), nothing, nothing)
+    distinct, entries = tf.unique(text.substrings(starts, ends))
+    return _Sorted(distinct, entries, nothing, nothing)
 
 
 def _without_repeats(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:

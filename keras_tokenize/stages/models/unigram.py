@@ -13,6 +13,7 @@ from keras_tokenize.ops.text import Text
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.models.unigram_cuts import Cuts
+from keras_tokenize.stages.models.unigram_foreign import ForeignRuns
 from keras_tokenize.stages.models.unigram_lattice import GRADE_BITS, GRADE_STEP, MAX_GRADE
 from keras_tokenize.stages.models.unigram_rounding import MAX_FLOAT32_SCORE, Rounding
 from keras_tokenize.stages.models.unigram_unknowns import Unknowns
@@ -54,6 +55,10 @@ class Unigram(Model):
             }
             self._unknowns = Unknowns(model, spelling, fusable)
 
+        self._foreign = None
+        if not (spelling.byte_level or model.float32_sums):
+            self._foreign = ForeignRuns(pieces, unknown_score, self._viterbi.score_error)
+
         # An array, since a module would look into each item of a list.
         self._likely_words = np.array(_likely_words(pieces, spelling), object)
         self._cuts = Cuts(pieces, literal, self._viterbi.sums_are_exact or model.float32_sums)
@@ -72,7 +77,7 @@ class Unigram(Model):
         return self._cuts(text, starts_piece)
 
     def encode(self, words: Text, spans: bool) -> Tokens:
-        units = split_units(words, self._byte_level)
+        units = split_units(words, self._byte_level, self._foreign and self._foreign(words))
         firsts, pieces = self._viterbi.best_paths(units, graded=self._rounding is not None)
         if self._rounding is not None:
             return units.tokens(units.splits(firsts), pieces, firsts, spans)

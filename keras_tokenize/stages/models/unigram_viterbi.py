@@ -57,6 +57,7 @@ class Viterbi(tf.Module):
         # are exact, and that bit drops out of a sum of a few. Other scores round at every step.
         all_scores = np.append(scores, unknown_score)
         error = np.abs(all_scores - np.round(all_scores * 2**30) / 2**30).max()
+        self.score_error = float(error)
         self.sums_are_exact = bool(error == 0)
         self._uncut_units = 32 if error < 1e-13 else 1024
         self._lane_units = self._uncut_units + max(96, 4 * self.lattice.max_length)

@@ -48,16 +48,17 @@ class Units(NamedTuple):
         return Tokens(splits, ids, bounds[:-1], bounds[1:])
 
 
-def split_units(words: Text, byte_level: bool) -> Units:
-    """No word may be empty."""
+def split_units(words: Text, byte_level: bool, skipped: Tensor | None = None) -> Units:
+    """No word may be empty. A character that starts at `skipped` joins the unit before it."""
     starts_word = arrays.mask_at(words.bounds, words.size + 1)
     if byte_level:
         at = tf.range(words.size + 1)
         return Units(words, tf.cast(words.data, tf.int64), at, starts_word, words.bounds)
-    at = positions(tf.concat([~between(words.data, 0x80, 0xBF), [True]], 0))
+    joins = between(words.data, 0x80, 0xBF)
+    at = positions(tf.concat([~(joins if skipped is None else joins | skipped), [True]], 0))
     two_bytes = tf.cast(words.data, tf.int32) * 0x100 + tf.cast(after(words.data), tf.int32)
     four_bytes = tf.cast(two_bytes, tf.int64) * 0x10000 + tf.cast(after(two_bytes, 2), tf.int64)
-    spare_bits = tf.cast(32 - 8 * arrays.lengths_of(at), tf.int64)
+    spare_bits = tf.cast(32 - 8 * tf.minimum(arrays.lengths_of(at), 4), tf.int64)
     symbols = tf.bitwise.right_shift(take(four_bytes, at[:-1]), spare_bits)
     starts_word = take(starts_word, at)
     return Units(words, symbols, at, starts_word, positions(starts_word))
