@@ -175,7 +175,9 @@ def interfaces(corpus, names):
         data = tf.data.Dataset.from_tensor_slices(texts)
         # An iterator takes a while to start, which is a cost for each epoch and not each batch.
         options = tf.data.Options()
-        options.experimental_optimization.inject_prefetch = False  # It would work off the clock.
+        # Otherwise tf.data works ahead, off the clock.
+        options.experimental_optimization.inject_prefetch = False
+        options.experimental_optimization.map_parallelization = False
         mapped = iter(data.repeat().map(layer).with_options(options))
         runs = {
             "An empty `tf.function`": over(empty, tensors),
