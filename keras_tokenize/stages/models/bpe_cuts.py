@@ -4,7 +4,7 @@ text    E4 B8 AD E6 96 87 20 61       中文 a
 cuts    0  0  0  1  0  0  1  0        no token holds AD E6, or anything before a space
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 import tensorflow as tf
@@ -13,6 +13,7 @@ from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.models.bpe_units import Alphabet
+from keras_tokenize.stages.models.byte_pairs import held_pairs, pair_numbers
 
 _SPACE = ord(" ")
 
@@ -23,16 +24,9 @@ class Cuts(tf.Module):
     space_period: A long run of spaces becomes tokens of this many, or 0 if that is not known.
     """
 
-    def __init__(self, tokens: Iterable[bytes], alphabet: Alphabet, space_period: int) -> None:
+    def __init__(self, tokens: Collection[bytes], alphabet: Alphabet, space_period: int) -> None:
         super().__init__()
-        tokens = list(tokens)
-        data = np.frombuffer(b"".join(tokens), np.uint8)
-        is_inner = np.ones(len(data) + 1, bool)
-        is_inner[np.cumsum([0, *map(len, tokens)])] = False
-        seconds = np.flatnonzero(is_inner)
-        joins = np.zeros((256, 256), bool)
-        joins[data[seconds - 1], data[seconds]] = True
-
+        joins = held_pairs(tokens)
         unit_count = 256 if alphabet.byte_level else 128
         may_be_unknown = np.array(
             [byte >= unit_count or byte * 4 not in alphabet.ids for byte in range(256)]
@@ -60,8 +54,7 @@ class Cuts(tf.Module):
         return cuts | self._inside_long_runs(text) if self._space_period else cuts
 
     def _by_pairs(self, text: Text) -> Tensor:
-        pairs = tf.cast(before(text.data), tf.int32) * 256 + tf.cast(text.data, tf.int32)
-        return take(self._separates, pairs)
+        return take(self._separates, pair_numbers(text))
 
     def _inside_long_runs(self, text: Text) -> Tensor:
         """Where scores tie, spaces merge one at a time, so a huge run has to be cut up."""

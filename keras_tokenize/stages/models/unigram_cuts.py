@@ -16,7 +16,7 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, positions, take
 from keras_tokenize.ops.text import Text, between
-from keras_tokenize.tables.trie import flatten, inner_positions
+from keras_tokenize.stages.models.byte_pairs import held_pairs, pair_numbers
 
 _SPACE = 0x20
 
@@ -26,10 +26,7 @@ class Cuts(tf.Module):
         super().__init__()
         # Unknown tokens fuse, so a cut must be followed by a byte that cannot start one.
         is_known = [bytes([b]) in pieces and bytes([b]) != unknown[:1] for b in range(256)]
-        separable = np.tile(is_known, (256, 1))
-        data, lengths = flatten(pieces)
-        inner = inner_positions(lengths)
-        separable[data[inner - 1], data[inner]] = False
+        separable = ~held_pairs(pieces) & is_known
         self._separable = tf.constant(separable.ravel())
         self._sums_are_exact = sums_are_exact
         self._spaces_lead = bool(np.delete(separable[:, _SPACE], _SPACE).all())
@@ -49,6 +46,7 @@ class Cuts(tf.Module):
         return is_free & (ends_word | after(is_free))
 
     def _where_separable(self, text: Text, candidates: Tensor) -> Tensor:
-        pairs = tf.cast(before(text.data), tf.int32) * 256 + tf.cast(text.data, tf.int32)
         at = positions(candidates)
-        return arrays.place(take(self._separable, take(pairs, at)), at, text.size, False)
+        return arrays.place(
+            take(self._separable, take(pair_numbers(text), at)), at, text.size, False
+        )
