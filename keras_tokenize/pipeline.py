@@ -11,7 +11,7 @@ from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.ops import arrays, origins
 from keras_tokenize.ops.arrays import Tensor
 from keras_tokenize.ops.chunks import in_chunks
-from keras_tokenize.ops.functions import Function
+from keras_tokenize.ops.functions import SerialFunction
 from keras_tokenize.ops.text import Text, ValidText
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.added_tokens import AddedTokens, restore
@@ -58,6 +58,7 @@ class Pipeline(tf.Module):
             self._build(tokenizer, split_special_tokens, add_special_tokens, engine)
         # One trace per set of options, shared by every caller.
         self._traced = functools.cache(self._trace)
+        self._traced_single = functools.cache(self._trace_single)
 
     def _build(
         self, tokenizer: spec.TokenizerSpec, split_special: bool, add_special: bool, engine: Engine
@@ -115,8 +116,21 @@ class Pipeline(tf.Module):
         with tf.device("/CPU:0"):
             return in_chunks(self._traced(offsets, word_ids), texts)
 
-    def _trace(self, offsets: origins.Unit | None, word_ids: bool) -> Function:
-        return Function(lambda texts: self.encode_chunk(texts, offsets, word_ids), tf.string)
+    def encode_single(
+        self, texts: Tensor, offsets: origins.Unit | None, max_length: int | None
+    ) -> Tokens:
+        """Each text's tokens inside the template, at most `max_length` in all."""
+        with tf.device("/CPU:0"):
+            return in_chunks(self._traced_single(offsets, max_length), texts)
+
+    def _trace(self, offsets: origins.Unit | None, word_ids: bool) -> SerialFunction:
+        return SerialFunction(lambda texts: self.encode_chunk(texts, offsets, word_ids), tf.string)
+
+    def _trace_single(self, offsets: origins.Unit | None, max_length: int | None) -> SerialFunction:
+        def encode(texts: Tensor) -> Tokens:
+            return self.templates.single(self.encode_chunk(texts, offsets, False), max_length)
+
+        return SerialFunction(encode, tf.string)
 
     def encode_chunk(self, texts: Tensor, offsets: origins.Unit | None, word_ids: bool) -> Tokens:
         """The stages themselves, which `encode` traces."""

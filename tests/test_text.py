@@ -5,7 +5,7 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_tokenize.ops import arrays
+from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.edits import Edits, splice
 from keras_tokenize.ops.text import Text
 from tests.material import BYTE_STRINGS
@@ -32,7 +32,7 @@ def test_splice_keeps_rows_and_origins():
 
 
 def test_follow_marks_each_chain():
-    reached = arrays.follow(tf.constant([2, 2, 3, 7, 6, 6, 7]), tf.constant([0, 4]))
+    reached = chains.follow(tf.constant([2, 2, 3, 7, 6, 6, 7]), tf.constant([0, 4]))
     assert arrays.positions(reached).numpy().tolist() == [0, 2, 3, 4, 6]
 
 

@@ -11,7 +11,7 @@ from keras_tokenize.layers.around import AroundTokenizer
 from keras_tokenize.layers.base import as_ids, attach_mask, attached_mask, refuse_symbolic
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.ops.arrays import Tensor
-from keras_tokenize.ops.functions import Function
+from keras_tokenize.ops.functions import SerialFunction
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
@@ -81,7 +81,7 @@ class Detokenizer(AroundTokenizer):
             starts = tf.clip_by_value(emitted, 0, lengths)
             return tf.strings.substr(texts, starts, lengths - starts), tf.maximum(emitted, lengths)
 
-        return Function(step, tf.int64, tf.int32, tf.int32, tf.bool)
+        return SerialFunction(step, tf.int64, tf.int32, tf.int32, tf.bool)
 
     def compute_output_shape(self, ids_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return ids_shape[:-1]

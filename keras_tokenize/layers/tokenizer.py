@@ -25,7 +25,7 @@ from keras_tokenize.layers.base import (
 )
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.dense import Padding
-from keras_tokenize.ops.functions import Function
+from keras_tokenize.ops.functions import Function, SerialFunction
 from keras_tokenize.ops.origins import Unit
 from keras_tokenize.pipeline import Engine, Pipeline
 from keras_tokenize.spec import TokenizerSpec
@@ -142,8 +142,7 @@ class Tokenizer(TextLayer):
     def _trace_encoder(self, unit: Unit | None) -> Callable[[Tensor], list[Tensor]]:
         def encode(texts: Tensor) -> list[Tensor]:
             """The columns, and then their row splits or their mask."""
-            tokens = self.pipeline.encode(texts, unit)
-            tokens = self.pipeline.templates.single(tokens, self.sequence_length)
+            tokens = self.pipeline.encode_single(texts, unit, self.sequence_length)
             ids, offsets = tokens.ids, [tokens.starts, tokens.ends] if unit else []
             if self.sequence_length is None:
                 return [self._as_output(ids), *offsets, tf.cast(tokens.splits, tf.int64)]
@@ -181,7 +180,7 @@ class Tokenizer(TextLayer):
         def decode(ids: Tensor, splits: Tensor) -> Tensor:
             return self.pipeline.decoder(ids, splits, skip_special_tokens, raw_bytes)
 
-        return Function(decode, tf.int64, tf.int32)
+        return SerialFunction(decode, tf.int64, tf.int32)
 
     # The vocabulary
 

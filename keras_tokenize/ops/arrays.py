@@ -98,33 +98,3 @@ def count_below(ascending: Tensor, values: Tensor, inclusive: bool = False) -> T
     search = tf.raw_ops.UpperBound if inclusive else tf.raw_ops.LowerBound
     counts = search(sorted_inputs=tf.expand_dims(ascending, 0), values=tf.expand_dims(values, 0))
     return tf.reshape(counts, [-1])
-
-
-def follow(successors: Tensor, starts: Tensor) -> Tensor:
-    """A mask of the nodes reached from `starts`. A chain ends at the node `len(successors)`.
-
-    The stride doubles at each round, so a chain of a million nodes takes twenty rounds.
-    """
-    end = tf.size(successors)
-
-    def unfinished(jump: Tensor, visited: Tensor, reached: Tensor) -> Tensor:
-        return tf.size(reached) > 0
-
-    def land(jump: Tensor, nodes: Tensor) -> Tensor:
-        targets = take(jump, nodes)
-        return take(targets, positions(targets < end))
-
-    def double(jump: Tensor, visited: Tensor, reached: Tensor) -> tuple[Tensor, ...]:
-        jump, visited = take(jump, jump), tf.concat([visited, reached], 0)
-        return jump, visited, land(jump, visited)
-
-    jump = tf.concat([successors, [end]], 0)
-    _, visited, _ = loop(unfinished, double, (jump, starts, land(jump, starts)))
-    return mask_at(visited, end)
-
-
-def loop(condition: Any, body: Any, state: tuple[Any, ...]) -> Any:
-    """`tf.while_loop` over tensors that keep their rank and may change their size."""
-    state = tf.nest.map_structure(tf.convert_to_tensor, state)
-    shapes = tf.nest.map_structure(lambda x: tf.TensorShape([None] * x.shape.rank), state)
-    return tf.while_loop(condition, body, state, shapes, parallel_iterations=1)

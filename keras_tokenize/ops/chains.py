@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.ops.flow import loop, only_if
 
 _SINGLE_STEPS = 64
 
@@ -20,15 +21,36 @@ def visit(successors: Callable[[Tensor], Tensor], starts: Tensor, count: Tensor)
         targets = successors(nodes)
         return step + 1, tf.gather_nd(targets, tf.where(targets < count)), push(visited, nodes)
 
-    _, left, visited = arrays.loop(unfinished, advance, (0, starts, empty_list([-1])))
+    _, left, visited = loop(unfinished, advance, (0, starts, empty_list([-1])))
     reached = arrays.mask_at(concat_list(visited, tf.int32, [-1]), count)
     return arrays.positions(
-        tf.cond(
-            tf.size(left) > 0,
-            lambda: reached | arrays.follow(successors(tf.range(count)), left),
-            lambda: reached,
+        only_if(
+            tf.size(left) > 0, lambda: reached | follow(successors(tf.range(count)), left), reached
         )
     )
+
+
+def follow(successors: Tensor, starts: Tensor) -> Tensor:
+    """A mask of the nodes reached from `starts`. A chain ends at the node `len(successors)`.
+
+    The stride doubles at each round, so a chain of a million nodes takes twenty rounds.
+    """
+    end = tf.size(successors)
+
+    def unfinished(jump: Tensor, visited: Tensor, reached: Tensor) -> Tensor:
+        return tf.size(reached) > 0
+
+    def land(jump: Tensor, nodes: Tensor) -> Tensor:
+        targets = arrays.take(jump, nodes)
+        return arrays.take(targets, arrays.positions(targets < end))
+
+    def double(jump: Tensor, visited: Tensor, reached: Tensor) -> tuple[Tensor, ...]:
+        jump, visited = arrays.take(jump, jump), tf.concat([visited, reached], 0)
+        return jump, visited, land(jump, visited)
+
+    jump = tf.concat([successors, [end]], 0)
+    _, visited, _ = loop(unfinished, double, (jump, starts, land(jump, starts)))
+    return arrays.mask_at(visited, end)
 
 
 def empty_list(shape: list[int]) -> Tensor:

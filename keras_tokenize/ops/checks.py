@@ -5,7 +5,6 @@ from typing import Any
 import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor
-from keras_tokenize.ops.functions import Leaf
 
 
 def requiring(condition: Tensor, *message: str | Tensor) -> Any:
@@ -14,12 +13,5 @@ def requiring(condition: Tensor, *message: str | Tensor) -> Any:
     `tf.Assert` would add a branch, which costs more to trace and to run than the message does.
     """
     parts = [part if isinstance(part, str) else tf.strings.as_string(part) for part in message]
-    return tf.control_dependencies([_CHECK(condition, tf.strings.join(parts))])
-
-
-def _check(condition: Tensor, message: Tensor) -> Tensor:
-    with tf.control_dependencies([tf.raw_ops.Assert(condition=condition, data=[message])]):
-        return tf.identity(condition)
-
-
-_CHECK = Leaf(_check, tf.TensorSpec([], tf.bool), tf.TensorSpec([], tf.string))
+    check = tf.raw_ops.Assert(condition=condition, data=[tf.strings.join(parts)])
+    return tf.control_dependencies([check])

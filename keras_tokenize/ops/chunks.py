@@ -1,5 +1,6 @@
 """A large batch runs in chunks of rows, which bounds memory and keeps every core busy."""
 
+import functools
 from typing import Any
 
 import tensorflow as tf
@@ -8,7 +9,7 @@ from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor
 from keras_tokenize.ops.checks import requiring
-from keras_tokenize.ops.functions import LOWERED_BRANCHES, Function
+from keras_tokenize.ops.functions import Function, SeparateFunction
 from keras_tokenize.ops.tokens import Tokens
 
 CHUNK_BYTES = 1 << 20
@@ -19,12 +20,14 @@ _CHUNKS_AT_ONCE = 8
 def in_chunks(encode: Function, texts: Tensor) -> Tokens:
     """`encode(texts)`, after checking the limits on size."""
     weights = tf.cast(tf.strings.length(texts), tf.int64) + _ROW_BYTES
-    with tf.experimental.function_executor_type(LOWERED_BRANCHES):
-        return Tokens.choose(
+    large = SeparateFunction(functools.partial(_chunk_by_chunk, encode), tf.string, tf.int64)
+    return Tokens(
+        **tf.cond(
             tf.reduce_sum(weights, 0) <= CHUNK_BYTES,
-            lambda: encode(texts),
-            lambda: _chunk_by_chunk(encode, texts, weights),
+            lambda: encode(texts).tensors(),
+            lambda: large(texts, weights).tensors(),
         )
+    )
 
 
 def _chunk_by_chunk(encode: Function, texts: Tensor, weights: Tensor) -> Tokens:

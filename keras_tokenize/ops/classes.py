@@ -15,6 +15,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor, after, before, place, positions, take
+from keras_tokenize.ops.flow import branch, only_if
 from keras_tokenize.ops.text import Chars, Text, between
 from keras_tokenize.tables import char_sets
 from keras_tokenize.tables.char_sets import ASCII, REPLACEMENT_CHARACTER, CharSet
@@ -119,7 +120,7 @@ class SetTables(tf.Module):
         """`text.inside_char`, and per table the bits of each wide character on all its bytes."""
         sample = text.data[::_SAMPLE_STEP] >= 0x80
         cost_of_gathering = tf.reduce_sum(tf.cast(sample, tf.int32)) * 4 + _FIXED_COST
-        return tf.cond(
+        return branch(
             cost_of_gathering < tf.size(sample),
             lambda: self._look_up_gathered(text),
             lambda: self._look_up_in_place(text),
@@ -164,8 +165,8 @@ class Reader:
 
         if self._shared and self._looked_up is None:
             unused = text.starts_row, sets.no_flags(text)
-            self._looked_up = tf.cond(text.is_ascii, lambda: unused, look_up)
-        return tf.cond(
+            self._looked_up = only_if(~text.is_ascii, look_up, unused)
+        return branch(
             text.is_ascii,
             lambda: rule(AsciiView(text)),
             lambda: rule(WideView(text, sets, *look_up())),

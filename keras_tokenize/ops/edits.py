@@ -14,6 +14,7 @@ from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.checks import requiring
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import Text, join_bytes
 
 
@@ -64,7 +65,7 @@ def splice(text: Text, edits: Edits) -> Text:
 
 def rewrite_if(needed: Tensor, text: Text, rewrite: Callable[[], Text]) -> Text:
     """`rewrite()` if the scalar `needed` is true. Otherwise `text`, at almost no cost."""
-    return Text(*tf.cond(needed, lambda: rewrite().tensors(), text.tensors))
+    return Text(*only_if(needed, lambda: rewrite().tensors(), text.tensors()))
 
 
 def _interleave(even: Tensor, odd: Tensor) -> Tensor:

@@ -5,7 +5,6 @@ from typing import Any
 import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor
-from keras_tokenize.ops.functions import Leaf
 
 
 class StaticTable(tf.Module):
@@ -20,8 +19,7 @@ class StaticTable(tf.Module):
             # TensorFlow has no empty table, so one key gives what any other key gives.
             keys, values = tf.zeros([1], keys.dtype), tf.constant([default], values.dtype)
         initializer = tf.lookup.KeyValueTensorInitializer(keys, values)
-        self._table = table = tf.lookup.StaticHashTable(initializer, default)
-        self._find = Leaf(table.lookup, table.key_dtype)
+        self._table = tf.lookup.StaticHashTable(initializer, default)
 
     def lookup(self, keys: Tensor) -> Tensor:
-        return self._find(keys)
+        return self._table.lookup(keys)

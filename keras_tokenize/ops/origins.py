@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
+from keras_tokenize.ops.flow import branch
 from keras_tokenize.ops.text import Text, between
 from keras_tokenize.ops.tokens import Tokens
 
@@ -34,7 +35,7 @@ def with_origins(text: Text, unit: Unit) -> Text:
         return chars_before[1:] - arrays.repeat(take(chars_before, text.bounds[:-1]) + 1, lengths)
 
     wide = char_starts if unit == "byte" else char_numbers
-    return Text(text.data, text.bounds, tf.cond(text.is_ascii, byte_numbers, wide))
+    return Text(text.data, text.bounds, branch(text.is_ascii, byte_numbers, wide))
 
 
 def with_row_starts(text: Text) -> Text:

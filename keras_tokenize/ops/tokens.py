@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.ops.flow import only_if
 
 
 class Tokens(NamedTuple):
@@ -65,11 +66,6 @@ class Tokens(NamedTuple):
         others = self.map(splits, lambda column: arrays.place(column, targets, size))
         return others._replace(ids=arrays.place(*all_ids, size + 1)[:-1])
 
-    @staticmethod
-    def choose(
-        condition: Tensor, if_true: Callable[[], "Tokens"], if_false: Callable[[], "Tokens"]
-    ) -> "Tokens":
-        """`tf.cond` for tokens."""
-        return Tokens(
-            **tf.cond(condition, lambda: if_true().tensors(), lambda: if_false().tensors())
-        )
+    def replaced_if(self, condition: Tensor, compute: Callable[[], "Tokens"]) -> "Tokens":
+        """`compute()` if the scalar `condition` is true, and otherwise these tokens."""
+        return Tokens(**only_if(condition, lambda: compute().tensors(), self.tensors()))

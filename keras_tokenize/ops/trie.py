@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
+from keras_tokenize.ops.flow import loop
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.tables.trie import SYMBOL_COUNT, build_trie, flatten
 
@@ -55,7 +56,7 @@ class SymbolTrie(tf.Module):
 
         nothing = tf.zeros([0], tf.int32)
         state = (0, tf.range(count), tf.fill([count], self.root), nothing, nothing)
-        *_, stopped, nodes = arrays.loop(lambda _, left, *__: tf.size(left) > 0, advance, state)
+        *_, stopped, nodes = loop(lambda _, left, *__: tf.size(left) > 0, advance, state)
         return arrays.place(take(self._longest_key, nodes), stopped, count)
 
 

@@ -22,7 +22,7 @@ def tokenizer_signatures(tok: Tokenizer) -> dict[str, Signature]:
 
     def tokenize(text: Tensor) -> Tensors:
         with tf.device("/CPU:0"):
-            tokens = pipeline.templates.single(pipeline.encode(_vector(text)), length)
+            tokens = pipeline.encode_single(_vector(text), None, length)
             padding = Padding(tokens.splits, length, tok.spec.roles.padding_side)
             outputs = {
                 "input_ids": tf.cast(padding.pad(tokens.ids, pad_id), integer),

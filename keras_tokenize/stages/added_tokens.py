@@ -12,9 +12,10 @@ import numpy as np
 import tensorflow as tf
 
 from keras_tokenize import spec
-from keras_tokenize.ops import arrays
+from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.arrays import Tensor, after, count_below, take
 from keras_tokenize.ops.classes import CharClasses
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import Text, join_bytes
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.ops.trie import Trie
@@ -90,7 +91,7 @@ class AddedTokens(tf.Module):
                 names += ["leading_spaces", "trailing_spaces"] if self._trims else []
             return text.tensors(), dict.fromkeys(names, empty), empty
 
-        gaps, tokens, gaps_before = tf.cond(tf.reduce_any(may_open, 0), found, nothing)
+        gaps, tokens, gaps_before = only_if(tf.reduce_any(may_open, 0), found, nothing())
         return text.like(Text(*gaps)), Extracted(Tokens(**tokens), gaps_before)
 
     def _find(self, text: Text, starts: Tensor) -> _Matches:
@@ -99,10 +100,10 @@ class AddedTokens(tf.Module):
         ends, kinds = self._trie.longest(text.data, starts, take(text.bounds, rows + 1))
         matches = _Matches(kinds, rows, starts, ends).select(kinds >= 0)
         overlaps = tf.reduce_any(matches.ends[:-1] > matches.starts[1:], 0)
-        is_taken = tf.cond(
+        is_taken = only_if(
             overlaps,
-            lambda: arrays.follow(count_below(matches.starts, matches.ends), tf.constant([0])),
-            lambda: tf.ones_like(matches.starts, tf.bool),
+            lambda: chains.follow(count_below(matches.starts, matches.ends), tf.constant([0])),
+            tf.ones_like(matches.starts, tf.bool),
         )
         if self._is_left_in is not None:
             is_taken &= ~take(self._is_left_in, matches.kinds)
@@ -115,10 +116,8 @@ class AddedTokens(tf.Module):
         if self._lstrip is None and self._rstrip is None:
             return matches
         strips = [take(f, matches.kinds) for f in (self._lstrip, self._rstrip) if f is not None]
-        return tf.cond(
-            tf.reduce_any(tf.concat(strips, 0), 0),
-            lambda: self._strip(text, matches),
-            lambda: matches,
+        return only_if(
+            tf.reduce_any(tf.concat(strips, 0), 0), lambda: self._strip(text, matches), matches
         )
 
     def _strip(self, text: Text, matches: _Matches) -> _Matches:
@@ -172,9 +171,7 @@ def restore(tokens: Tokens, word_splits: Tensor, extracted: Extracted) -> tuple[
         rows = Tokens(take(tokens.splits, first_gaps) + added.splits, **columns)
         return rows.tensors(), take(word_splits, first_gaps) + added.splits
 
-    rows, word_splits = tf.cond(
-        tf.size(added.ids) > 0, joined, lambda: (tokens.tensors(), word_splits)
-    )
+    rows, word_splits = only_if(tf.size(added.ids) > 0, joined, (tokens.tensors(), word_splits))
     return Tokens(**rows), word_splits
 
 

@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
+from keras_tokenize.ops.flow import branch
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.packed import CommonWords, group_repeats
 from keras_tokenize.ops.text import Text
@@ -97,13 +98,13 @@ class Words(tf.Module):
 
         def wide() -> _Sorted:
             are_short = tf.size(starts) > text.size // _SHORT_WORD
-            return tf.cond(are_short, lambda: _without_repeats(text, starts, ends), by_strings)
+            return branch(are_short, lambda: _without_repeats(text, starts, ends), by_strings)
 
         def narrow() -> _Sorted:
             return self._without_common_words(text, starts, ends)
 
-        return tf.cond(
-            text.size < _SHORT_TEXT, by_strings, lambda: tf.cond(text.is_mostly_wide, wide, narrow)
+        return branch(
+            text.size < _SHORT_TEXT, by_strings, lambda: branch(text.is_mostly_wide, wide, narrow)
         )
 
     def _without_common_words(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
@@ -128,14 +129,10 @@ class Words(tf.Module):
                 )
             return split.among_singles(ids, missed)
 
-        def all_whole() -> Tokens:
-            return Tokens(tf.range(tf.size(ids) + 1), ids, *[tf.zeros_like(ids)] * (2 * spans))
-
-        tokens = Tokens.choose(tf.size(missed) > 0, with_misses, all_whole).take_rows(words.entries)
-        return Tokens.choose(
-            tf.size(words.ids) > 0,
-            lambda: tokens.among_singles(words.ids, words.unknown),
-            lambda: tokens,
+        whole = Tokens(tf.range(tf.size(ids) + 1), ids, *[tf.zeros_like(ids)] * (2 * spans))
+        tokens = whole.replaced_if(tf.size(missed) > 0, with_misses).take_rows(words.entries)
+        return tokens.replaced_if(
+            tf.size(words.ids) > 0, lambda: tokens.among_singles(words.ids, words.unknown)
         )
 
 

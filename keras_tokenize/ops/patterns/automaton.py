@@ -12,8 +12,9 @@ states    q0          q4
 
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor, after, loop, place, positions, take
+from keras_tokenize.ops.arrays import Tensor, after, place, positions, take
 from keras_tokenize.ops.classes import Reader, whole_chars
+from keras_tokenize.ops.flow import branch, loop
 from keras_tokenize.ops.patterns.finder import Finder, Segments
 from keras_tokenize.ops.text import Text
 from keras_tokenize.tables import regex_syntax as syntax
@@ -35,7 +36,7 @@ class Automaton(Finder):
 
     def __call__(self, reader: Reader, starts: Tensor) -> Segments:
         text = reader.text
-        at, code_points, inside = tf.cond(
+        at, code_points, inside = branch(
             text.is_ascii,
             lambda: (tf.range(text.size), tf.cast(text.data, tf.int32), tf.zeros_like(starts)),
             lambda: (*_decode(text), text.inside_char),

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor, after
 from keras_tokenize.ops.classes import Reader, View
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.patterns.contractions import cut_contractions
 from keras_tokenize.ops.patterns.finder import Finder, Segments, changes
 from keras_tokenize.ops.patterns.gpt2 import word_sets
@@ -35,6 +36,4 @@ class Clip(Finder):
         if general is None:
             return segments
         may_be_special = tf.equal(data, ord("<")) & after(tf.equal(data, ord("|")))
-        return tf.cond(
-            tf.reduce_any(may_be_special), lambda: general(reader, starts), lambda: segments
-        )
+        return only_if(tf.reduce_any(may_be_special), lambda: general(reader, starts), segments)

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor, after, before
 from keras_tokenize.ops.classes import View
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import between
 
 APOSTROPHE = ord("'")
@@ -48,4 +49,4 @@ def cut_contractions(view: View, cuts: Tensor, starts: Tensor, any_case: bool = 
         first, last = find_endings(view, apostrophes, starts, any_case)
         return (cuts & ~first) | before(last)
 
-    return tf.cond(tf.reduce_any(apostrophes), mend, lambda: cuts)
+    return only_if(tf.reduce_any(apostrophes), mend, cuts)

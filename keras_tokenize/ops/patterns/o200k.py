@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor, after, before
 from keras_tokenize.ops.classes import Reader, View
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.patterns.cl100k import LINE_BREAKS, Roles, cut_roles, tails
 from keras_tokenize.ops.patterns.contractions import APOSTROPHE, find_endings
 from keras_tokenize.ops.patterns.finder import Finder, Segments
@@ -31,9 +32,7 @@ class O200k(Finder):
 
     def __call__(self, reader: Reader, starts: Tensor) -> Segments:
         cuts, undecided = reader.run(lambda view: self._cuts(view, starts))
-        return Segments(
-            tf.cond(undecided, lambda: self._general(reader, starts).cuts, lambda: cuts)
-        )
+        return Segments(only_if(undecided, lambda: self._general(reader, starts).cuts, cuts))
 
     def _cuts(self, view: View, starts: Tensor) -> tuple[Tensor, Tensor]:
         word, capital, small, mark, number, space = map(view.mask, self.sets())
@@ -73,7 +72,7 @@ def _suffixes(view: View, starts: Tensor, word: Tensor) -> Tensor:
         chosen = every_nth(first, ~before(last, 2), 2)
         return after(chosen) | chosen | (before(chosen) & last)
 
-    return tf.cond(tf.reduce_any(apostrophes), find, lambda: apostrophes)
+    return only_if(tf.reduce_any(apostrophes), find, apostrophes)
 
 
 def _case_cuts(view: View, starts: Tensor, word: Tensor, capital: Tensor, small: Tensor) -> Tensor:

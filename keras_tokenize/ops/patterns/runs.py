@@ -8,7 +8,8 @@ flood             0  1  1  1  0  0
 
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor, loop, mask_at, positions, take
+from keras_tokenize.ops.arrays import Tensor, mask_at, positions, take
+from keras_tokenize.ops.flow import loop
 
 
 def flood(seeds: Tensor, through: Tensor, step: int = 1) -> Tensor:

@@ -10,9 +10,10 @@ import operator
 
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
+from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.arrays import Tensor, after, before, mask_at, positions, take
 from keras_tokenize.ops.classes import AsciiView, Reader, View
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.patterns.finder import Finder, Segments, changes
 from keras_tokenize.ops.patterns.runs import every_nth
 from keras_tokenize.ops.text import Text
@@ -44,15 +45,15 @@ class Literal(Finder):
         ]
         if not overlaps:
             return found
-        return tf.cond(
+        return only_if(
             tf.reduce_any(found & functools.reduce(operator.or_, overlaps)),
             lambda: self._leftmost(found),
-            lambda: found,
+            found,
         )
 
     def _leftmost(self, found: Tensor) -> Tensor:
         at = positions(found)
-        chosen = arrays.follow(arrays.count_below(at, at + self.length), tf.constant([0]))
+        chosen = chains.follow(arrays.count_below(at, at + self.length), tf.constant([0]))
         return mask_at(take(at, positions(chosen)), tf.size(found))
 
     def __call__(self, reader: Reader, starts: Tensor) -> Segments:

@@ -15,6 +15,7 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, before, positions, take
 from keras_tokenize.ops.edits import Edits, splice
+from keras_tokenize.ops.flow import branch, only_if
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.normalizers.utf8 import ill_formed
 
@@ -57,9 +58,9 @@ def merge_byte_runs(
         if raw_bytes:
             return intact()
         invalid = positions(ill_formed(merged))
-        return tf.cond(tf.size(invalid) > 0, spoil, intact)
+        return branch(tf.size(invalid) > 0, spoil, intact)
 
-    data, bounds, merged_splits = tf.cond(
-        tf.reduce_any(is_byte), merge, lambda: (tokens.data, tokens.bounds, splits)
+    data, bounds, merged_splits = only_if(
+        tf.reduce_any(is_byte), merge, (tokens.data, tokens.bounds, splits)
     )
     return Text(data, bounds), merged_splits

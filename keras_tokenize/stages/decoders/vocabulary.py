@@ -13,6 +13,7 @@ from keras_tokenize import limits
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, positions, take
 from keras_tokenize.ops.checks import requiring
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import Text
 
 _UNKNOWN, _ORDINARY, _SPECIAL = range(3)
@@ -71,7 +72,7 @@ class TokenTable(tf.Module):
             lengths = take(arrays.lengths_of(self._bounds), entries)
             return tf.reduce_sum(tf.cast(lengths, tf.int64)) <= limits.MAX_BATCH_BYTES
 
-        fits = tf.cond(tf.size(entries) > self._count_that_fits, add_up, lambda: tf.constant(True))
+        fits = only_if(tf.size(entries) > self._count_that_fits, add_up, tf.constant(True))
         message = f"These ids decode to over {limits.MAX_BATCH_BYTES} bytes. Use smaller batches."
         with requiring(fits, message):
             return Text(*arrays.take_rows(self._data, self._bounds, entries))

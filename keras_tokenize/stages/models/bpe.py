@@ -6,6 +6,7 @@ import tensorflow as tf
 from keras_tokenize import spec
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import Text, between
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.stages.models.base import Model
@@ -63,10 +64,10 @@ class BPE(Model):
         if not self._drops_units:
             return Tokens(splits, ids, at, ends)
         dropped = self._units.dropped(words)
-        starts, ends = tf.cond(
+        starts, ends = only_if(
             tf.reduce_any(dropped),
             lambda: self._closed_up(words, dropped, splits, at, ends),
-            lambda: (at, ends),
+            (at, ends),
         )
         return Tokens(splits, ids, starts, ends)
 

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.models.bpe_units import Alphabet
 from keras_tokenize.stages.models.byte_pairs import held_pairs, pair_numbers
@@ -47,9 +48,7 @@ class Cuts(tf.Module):
     def __call__(self, text: Text) -> Tensor:
         if self._byte_level:
             # Its ASCII words are short and known already, so looking at every pair would not pay.
-            return tf.cond(
-                text.is_mostly_wide, lambda: self._by_pairs(text), lambda: text.starts_row
-            )
+            return only_if(text.is_mostly_wide, lambda: self._by_pairs(text), text.starts_row)
         cuts = self._by_pairs(text)
         return cuts | self._inside_long_runs(text) if self._space_period else cuts
 

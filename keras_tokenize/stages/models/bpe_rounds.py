@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
+from keras_tokenize.ops.flow import branch, loop, only_if
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.tables.merge_order import (
     FIELD_BITS,
@@ -48,7 +49,7 @@ class MergeRounds(tf.Module):
         """The ids after merging, and for each the entry of `at` (ascending) of its first symbol."""
         flags = tf.cast(starts_word, tf.int64) * _STARTS_WORD
         cells = tf.bitwise.left_shift(tf.cast(at, tf.int64), 32) | flags | symbols
-        cells = tf.cond(
+        cells = branch(
             tf.size(cells) > _FEW_CELLS, lambda: self._merge_many(cells), lambda: self._merge(cells)
         )
         return take(self._ids, cells & _SYMBOL), tf.cast(_position(cells), tf.int32)
@@ -57,7 +58,7 @@ class MergeRounds(tf.Module):
         def step(cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
             return self._look_up(self._round(cells, entries, lowest))
 
-        return arrays.loop(lambda *state: _can_merge(state[2]), step, self._look_up(cells))[0]
+        return loop(lambda *state: _can_merge(state[2]), step, self._look_up(cells))[0]
 
     def _merge_many(self, cells: Tensor) -> Tensor:
         """Like `_merge`, but a symbol that neither neighbour can ever take leaves the loop."""
@@ -77,13 +78,13 @@ class MergeRounds(tf.Module):
         ) -> tuple[Tensor, ...]:
             final_count = tf.reduce_sum(tf.cast(_is_final(entries), tf.int32))
             state = (done, cells, entries)
-            done, cells, entries = tf.cond(
-                final_count * 4 > tf.size(cells), lambda: set_aside(*state), lambda: state
+            done, cells, entries = only_if(
+                final_count * 4 > tf.size(cells), lambda: set_aside(*state), state
             )
             return done, *self._look_up(self._round(cells, entries, lowest))
 
         size = tf.cast(_position(cells[-1]), tf.int32) + 1
-        done, cells, _, _ = arrays.loop(unfinished, step, (cells[:0], *self._look_up(cells)))
+        done, cells, _, _ = loop(unfinished, step, (cells[:0], *self._look_up(cells)))
         cells = tf.concat([done, cells], 0)
         in_order = arrays.place(cells, tf.cast(_position(cells), tf.int32), size, -1)
         return tf.gather_nd(in_order, tf.where(in_order >= 0))
@@ -99,10 +100,10 @@ class MergeRounds(tf.Module):
         fires = safe = _safe_merges(tf.cast(merges, tf.int32), entries, tf.equal(entries, lowest))
         if self._priorities is not None:
             is_tangled = entries & TANGLED > 0
-            fires = tf.cond(
+            fires = only_if(
                 tf.reduce_any(is_tangled, 0),
                 lambda: tf.where(is_tangled, self._is_next(cells, merges, is_tangled), safe),
-                lambda: safe,
+                safe,
             )
         cells += (merges - (cells & _SYMBOL)) * tf.cast(fires, tf.int64)
         return tf.gather_nd(cells, tf.where(before(~fires)))
@@ -141,7 +142,7 @@ def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> Tensor:
         in_run = arrays.place(in_step, at, tf.size(times), False)
         return (safe & ~repeats) | (in_run & (right_is_safe | is_lowest))
 
-    return tf.cond(tf.reduce_any(repeats, 0), alternate, lambda: safe)
+    return only_if(tf.reduce_any(repeats, 0), alternate, safe)
 
 
 def _is_final(entries: Tensor) -> Tensor:

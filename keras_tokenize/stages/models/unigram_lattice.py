@@ -19,6 +19,7 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.chains import concat_list, empty_list, push
+from keras_tokenize.ops.flow import loop
 from keras_tokenize.ops.trie import SymbolTrie
 from keras_tokenize.stages.models.units import Units
 
@@ -132,7 +133,7 @@ class Lattice(tf.Module):
             return depth + 1, tf.gather_nd(walkers, moves), tf.gather_nd(nodes, moves), found
 
         state = (0, tf.range(tf.size(starts)), tf.fill(tf.shape(starts), root), empty_list([-1, 3]))
-        found = arrays.loop(lambda _, left, *__: tf.size(left) > 0, advance, state)[-1]
+        found = loop(lambda _, left, *__: tf.size(left) > 0, advance, state)[-1]
         return tf.unstack(concat_list(found, tf.int32, [-1, 3]), 3, axis=1)
 
     def transfers(self, symbols: Tensor, starts: Tensor, length: int, origin: float) -> Tensor:
@@ -205,7 +206,7 @@ class Lattice(tf.Module):
         unreached = tf.fill([counts[0, 0], *score_shape], np.float64(-np.inf))
         nobody = _Walkers(all_lanes[:0], all_lanes[:0], unreached[:0])
         state = (0, tf.constant([0]), unreached, nobody, records)
-        records = arrays.loop(lambda step, *_: step < steps, advance, state)[-1]
+        records = loop(lambda step, *_: step < steps, advance, state)[-1]
         return concat_list(records, record_type, shape), singles
 
 

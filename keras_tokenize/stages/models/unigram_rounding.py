@@ -20,6 +20,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.arrays import Tensor, positions, take
+from keras_tokenize.ops.flow import branch, loop
 from keras_tokenize.stages.models.unigram_lattice import Lattice
 from keras_tokenize.stages.models.unigram_replay import RESET, find_bids, replay
 from keras_tokenize.stages.models.units import Units
@@ -84,7 +85,7 @@ class Rounding(tf.Module):
         found = chains.push(chains.empty_list([-1, 2]), tf.stack([lasts, pieces], 1))
         frontier = tf.one_hot([0], self._lattice.max_length, 0.0, -np.inf, axis=0)
         state = (0, self._window_units, frontier, found)
-        found = arrays.loop(lambda first, *_: first < tf.size(parts.starts), advance, state)[-1]
+        found = loop(lambda first, *_: first < tf.size(parts.starts), advance, state)[-1]
         lasts, pieces = tf.unstack(chains.concat_list(found, tf.int32, [-1, 2]), 2, axis=1)
         # Off the paths too, no piece may reach back out of its word.
         return arrays.place(pieces, lasts, count, self._lattice.unknown)
@@ -137,7 +138,7 @@ class Rounding(tf.Module):
             # In a run of one character, frontiers tend to repeat.
             entries = _moved(frontier, sums.before(guesses, chosen))
             state = (0, 0, guesses, entries, entries, tf.zeros([0], tf.bool))
-            _, steady, totals, _, exits, wins = arrays.loop(unsettled, again, state)
+            _, steady, totals, _, exits, wins = loop(unsettled, again, state)
 
             settled = tf.minimum(
                 take(tf.concat([chosen, [count]], 0), steady), first_overlooked(totals)
@@ -147,7 +148,7 @@ class Rounding(tf.Module):
             kept = positions(take(wins, bids.cells) & (bids.lanes < lanes))
             return settled, after, take(tf.stack([bids.lasts, bids.pieces], 1), kept)
 
-        return tf.cond(tf.size(chosen) > 0, with_replay, without_replay)
+        return branch(tf.size(chosen) > 0, with_replay, without_replay)
 
 
 class _Sums:

@@ -20,6 +20,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.arrays import Tensor, positions, take
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.stages.models.unigram_lattice import GRADE_BITS, Lattice, schedule_lanes
 from keras_tokenize.stages.models.units import Units
@@ -68,10 +69,10 @@ class Viterbi(tf.Module):
 
     def best_paths(self, units: Units, graded: bool) -> tuple[Tensor, Tensor]:
         """Each piece's first unit and its number, which is past the last for an unknown unit."""
-        bounds = tf.cond(
+        bounds = only_if(
             tf.reduce_max(arrays.lengths_of(units.bounds)) > self._uncut_units,
             lambda: self._segment_bounds(units),
-            lambda: units.bounds,
+            units.bounds,
         )
         last_pieces = self._last_pieces(units, bounds, graded)
         numbers = tf.bitwise.right_shift(last_pieces, GRADE_BITS) if graded else last_pieces
@@ -111,10 +112,8 @@ class Viterbi(tf.Module):
         whole = _Lanes(
             starts, lengths, scores, tf.zeros([0], tf.int32), tf.zeros([0, ways], tf.float64)
         )
-        lanes = tf.cond(
-            tf.reduce_max(lengths) > self._lane_units,
-            lambda: self._in_chunks(units, whole),
-            lambda: whole,
+        lanes = only_if(
+            tf.reduce_max(lengths) > self._lane_units, lambda: self._in_chunks(units, whole), whole
         )
         schedule = schedule_lanes(lanes.starts, lanes.lengths)
         # A lane's place in the order is its first slot.

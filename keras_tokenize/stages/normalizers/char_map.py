@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor, positions, take
 from keras_tokenize.ops.edits import Edits, splice
+from keras_tokenize.ops.flow import branch
 from keras_tokenize.ops.text import Chars, Text
 from keras_tokenize.stages.normalizers import units
 from keras_tokenize.stages.normalizers.char_table import ByteMap, CharTable, touches_previous
@@ -65,10 +66,10 @@ class Reordering(tf.Module):
 
         def if_marks_meet() -> tuple[Tensor, ...]:
             meet = take(self._extends_run, entries) & touches_previous(text, *whole[:2])
-            return tf.cond(tf.reduce_any(meet), by_unit, by_char)
+            return branch(tf.reduce_any(meet), by_unit, by_char)
 
         def by_char() -> tuple[Tensor, ...]:
             return (*whole[:3], whole.starts)
 
         keeps_mark = tf.reduce_any(take(self._keeps_mark, entries))
-        return Edits(*tf.cond(keeps_mark, if_marks_meet, by_char))
+        return Edits(*branch(keeps_mark, if_marks_meet, by_char))

@@ -13,6 +13,7 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, positions, take
 from keras_tokenize.ops.edits import rewrite_if, splice
+from keras_tokenize.ops.flow import loop
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.text import Chars, Text
 from keras_tokenize.stages.normalizers import char_table, units
@@ -100,7 +101,7 @@ class Composition(tf.Module):
             return (tf.size(absorbed) > 0, *rest)
 
         state = (True, *columns, tf.range(tf.size(opens)))
-        _, points, _, weights, slots = arrays.loop(lambda changed, *_: changed, absorb, state)
+        _, points, _, weights, slots = loop(lambda changed, *_: changed, absorb, state)
         return points, weights, slots
 
 

@@ -17,6 +17,7 @@ from keras_tokenize.errors import Refusal
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, positions, take
 from keras_tokenize.ops.edits import Edits, rewrite_if, splice
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.normalizers import char_table, graphemes
@@ -89,7 +90,7 @@ class Precompiled(tf.Module):
             return self._add_clusters(text, singles, firsts)
 
         keyed = self._rule_within(text, firsts, tf.minimum(text.size - firsts, _MAX_CLUSTER_BYTES))
-        return tf.cond(tf.reduce_any(keyed > 0), with_clusters, lambda: singles)
+        return only_if(tf.reduce_any(keyed > 0), with_clusters, singles)
 
     def _rule_within(self, text: Text, starts: Tensor, lengths: Tensor) -> Tensor:
         """The rule for a prefix of each span, or 0. No key is a prefix of another."""

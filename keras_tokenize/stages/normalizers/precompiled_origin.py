@@ -16,6 +16,7 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, positions, take
 from keras_tokenize.ops.edits import Edits, splice
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.normalizers.char_table import touches_previous
 
@@ -72,4 +73,4 @@ def _origin_after_lost_deletions(
         numbers -= arrays.repeat(by_row, arrays.lengths_of(text.bounds))
         return take(text.origin, take(positions(~text.inside_char), tf.maximum(numbers, 0)))
 
-    return tf.cond(tf.reduce_any(opens_row), shift, lambda: text.origin)
+    return only_if(tf.reduce_any(opens_row), shift, text.origin)

@@ -12,9 +12,10 @@ from collections.abc import Collection
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
+from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.arrays import Tensor, after, before, count_below, positions, take
 from keras_tokenize.ops.edits import Edits
+from keras_tokenize.ops.flow import branch, only_if
 from keras_tokenize.ops.text import Text, between
 from keras_tokenize.ops.trie import Trie
 from keras_tokenize.stages.normalizers.utf8 import ill_formed
@@ -45,14 +46,14 @@ class RuleMatcher(tf.Module):
         def for_wide() -> Tensor:
             return self._may_start_key(text, is_wide=True), ill_formed(text)
 
-        may_start_key, invalid = tf.cond(text.is_ascii, for_ascii, for_wide)
+        may_start_key, invalid = branch(text.is_ascii, for_ascii, for_wide)
         starts = positions(may_start_key | invalid)
         ends, numbers = starts + 1, tf.zeros_like(starts)
         if self._trie is not None:
-            starts, ends, numbers = tf.cond(
+            starts, ends, numbers = only_if(
                 tf.size(starts) > 0,
                 lambda: self._match(self._trie, text, starts, take(invalid, starts)),
-                lambda: (starts, starts, starts),
+                (starts, starts, starts),
             )
         return Edits(starts, ends, take(self._strings, numbers))
 
@@ -91,11 +92,11 @@ class RuleMatcher(tf.Module):
         starts, ends, numbers = (take(column, found) for column in (starts, ends, numbers))
 
         def leftmost() -> tuple[Tensor, ...]:
-            kept = positions(arrays.follow(count_below(starts, ends), tf.constant([0])))
+            kept = positions(chains.follow(count_below(starts, ends), tf.constant([0])))
             return take(starts, kept), take(ends, kept), take(numbers, kept)
 
         overlap = tf.reduce_any(ends[:-1] > starts[1:])
-        return tf.cond(overlap, leftmost, lambda: (starts, ends, numbers))
+        return only_if(overlap, leftmost, (starts, ends, numbers))
 
 
 def _byte_ranges(values: Collection[int]) -> tuple[tuple[int, int], ...]:

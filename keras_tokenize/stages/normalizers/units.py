@@ -20,6 +20,7 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, positions, take
 from keras_tokenize.ops.edits import Edits
+from keras_tokenize.ops.flow import branch
 from keras_tokenize.ops.text import Chars, Text
 from keras_tokenize.stages.normalizers.char_table import touches_previous
 
@@ -70,7 +71,7 @@ def canonical_order(classes: Tensor, slots: Slots) -> Tensor:
         order = tf.math.top_k(-keys, tf.size(keys)).indices  # Ties keep their order.
         return tf.range(size) + arrays.place(take(marks, order) - marks, marks, size)
 
-    return tf.cond(tf.reduce_any(keys[1:] < keys[:-1]), sort, lambda: tf.range(size))
+    return branch(tf.reduce_any(keys[1:] < keys[:-1]), sort, lambda: tf.range(size))
 
 
 def sources_by_weight(old_starts: Tensor, weights: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, mask_at, positions, take
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import Text
 
 SPACE = ord(" ")
@@ -69,7 +70,7 @@ def _rewrite_if(needed: Tensor, pieces: Pieces, rewrite: Callable[[], Pieces]) -
     def flatten(pieces: Pieces) -> tuple[tuple[Tensor, ...], list[Tensor]]:
         return pieces.text.tensors(), [mask for mask in pieces[1:] if mask is not None]
 
-    tensors, masks = tf.cond(needed, lambda: flatten(rewrite()), lambda: flatten(pieces))
+    tensors, masks = only_if(needed, lambda: flatten(rewrite()), flatten(pieces))
     return Pieces(Text(*tensors), *masks)
 
 
