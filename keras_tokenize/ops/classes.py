@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor, after, before, place, positions, take
+from keras_tokenize.ops.arrays import Tensor, after, before, few_positions, place, positions, take
 from keras_tokenize.ops.flow import branch, only_if
 from keras_tokenize.ops.text import Chars, Text, between
 from keras_tokenize.tables import char_sets
@@ -138,7 +138,7 @@ class SetTables(tf.Module):
     def _look_up_gathered(self, text: Text) -> tuple[Tensor, list[Tensor]]:
         """Makes a small text with a row for each run of bytes outside ASCII."""
         is_narrow = text.data < 0x80
-        at = positions(~is_narrow)
+        at = few_positions(~is_narrow)
         run_starts = positions(take(before(is_narrow) | text.starts_row, at))
         runs = Text(take(text.data, at), tf.concat([run_starts, [tf.size(at)]], 0))
         found = self._look_up_in_place(runs)
@@ -202,10 +202,7 @@ def ascii_mask(data: Tensor, chars: CharSet) -> Tensor:
     if len(chars.ranges) > _MAX_COMPARED_RANGES:
         masks.append(take(tf.constant(chars.holds(range(256)).tolist()), tf.cast(data, tf.int32)))
     else:
-        masks += [
-            tf.equal(data, start) if stop == start + 1 else between(data, start, stop - 1)
-            for start, stop in chars.ranges
-        ]
+        masks += [between(data, start, stop - 1) for start, stop in chars.ranges]
     return functools.reduce(operator.or_, masks) if masks else tf.zeros_like(data, tf.bool)
 
 

@@ -1,7 +1,7 @@
 """Short words as integers, which hash and compare several times faster than strings do.
 
-    text       .  .  .  .  .  .  t  h | e  .  .  .  .  .  .  .        two aligned int64
-    packed     0  0  0  0  0  t  h  e                                 the last byte is the highest
+    window     t  h  e  .  .  .  .  .
+    packed     0  0  0  0  0  t  h  e        the last byte is the highest
 
 Zeros fill the rest, so in a batch that holds a NUL no word counts as short.
 """
@@ -23,34 +23,36 @@ _ODD_NUMBER = 0x5851F42D4C957F2D
 
 
 def _pack(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
-    """Each span as an int64, and whether that is all of it. None may be empty.
-
-    Like TensorFlow's wheels, this is little-endian.
-    """
-    padded = tf.concat([text.data, tf.zeros([16 - (text.size & 7)], tf.uint8)], 0)
-    blocks = tf.bitcast(tf.reshape(padded, [-1, 8]), tf.uint64)
-    block, skipped = tf.bitwise.right_shift(starts, 3), tf.cast((starts & 7) * 8, tf.uint64)
-    head = tf.bitwise.right_shift(take(blocks, block), skipped)
-    # A shift stops at 63 bits, so this one takes two steps.
-    tail = tf.bitwise.left_shift(take(tf.bitwise.left_shift(blocks[1:], 8), block), skipped ^ 56)
+    """Each span as an int64, and whether that is all of it. None may be empty."""
     lengths = ends - starts
-    spare = tf.cast(64 - 8 * tf.minimum(lengths, _MAX_BYTES), tf.int64)
+    spare = tf.cast(tf.maximum(64 - 8 * lengths, 0), tf.int64)
     longest = _MAX_BYTES * tf.cast(tf.reduce_min(text.data, 0) > 0, tf.int32)
-    return tf.bitwise.left_shift(tf.bitcast(head | tail, tf.int64), spare), lengths <= longest
+    return tf.bitwise.left_shift(text.windows(starts, tf.int64), spare), lengths <= longest
 
 
-def group_repeats(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
-    """One span of each group, and each span's group. Equal short words mostly share a group."""
+def group_repeats(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Numbers the short words by kind. Some of them, and all long ones, are left alone.
+
+    Returns one span of each group, the spans left alone, and each other span's group.
+    """
     words, is_short = _pack(text, starts, ends)
-    count, slots = tf.size(starts), _hash(words)[0]
-    # One word owns each slot. A long word may own one too, but as 0, which equals no word.
-    owned = arrays.place(words * tf.cast(is_short, tf.int64), slots, _SLOTS)
-    alone = arrays.positions(tf.not_equal(words, take(owned, slots)) | ~is_short)
-    shared = arrays.positions(tf.not_equal(owned, 0))
-    owners = take(arrays.place(tf.range(count), slots, _SLOTS), shared)
-    groups = take(arrays.place(tf.range(tf.size(shared)), shared, _SLOTS), slots)
-    own_groups = arrays.place(tf.size(shared) + tf.range(tf.size(alone)), alone, count)
-    return tf.concat([owners, alone], 0), tf.maximum(groups, own_groups)
+    slots, rests = _hash(words)
+    # The last span to reach a slot owns it, unless it is a long one.
+    owners = arrays.place(
+        tf.range(1, tf.size(starts) + 1) * tf.cast(is_short, tf.int32), slots, _SLOTS
+    )
+    used = arrays.positions(owners[:_NO_ID])
+    owners = take(owners, used) - 1
+    entries = take(rests, owners) + tf.range(tf.size(used, tf.int64))
+    is_grouped, groups = _find(arrays.place(entries, used, _SLOTS, _NO_ID), slots, rests)
+    return owners, arrays.positions(~(is_grouped & is_short)), groups
+
+
+def _find(table: Tensor, slots: Tensor, rests: Tensor) -> tuple[Tensor, Tensor]:
+    """A slot holds the rest of its word together with a number, so one read has it all."""
+    # The number is what is left if the words are equal, and otherwise this is far larger.
+    numbers = take(table, slots) ^ rests
+    return tf.bitcast(numbers, tf.uint64) < _NO_ID, tf.cast(numbers, tf.int32)
 
 
 def _hash(words: Tensor) -> tuple[Tensor, Tensor]:
@@ -61,10 +63,7 @@ def _hash(words: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class CommonWords(tf.Module):
-    """One word per slot: that with the lowest id, since vocabularies list common words first.
-
-    A slot holds the rest of its word together with the id, so one read has it all.
-    """
+    """One word per slot: that with the lowest id, since vocabularies list common words first."""
 
     def __init__(self, ids: Mapping[bytes, int]) -> None:
         super().__init__()
@@ -81,7 +80,5 @@ class CommonWords(tf.Module):
     def __call__(self, text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
         """Whether each span is one of the words, and if so its id."""
         words, is_short = _pack(text, starts, ends)
-        slots, rests = _hash(words)
-        # The id is what is left if the words are equal, and otherwise this is far larger.
-        ids = take(self._table, slots) ^ rests
-        return (tf.bitcast(ids, tf.uint64) < _NO_ID) & is_short, tf.cast(ids, tf.int32)
+        is_found, ids = _find(self._table, *_hash(words))
+        return is_found & is_short, ids

@@ -85,6 +85,17 @@ class Text:
         header = tf.strings.length(serialized) - self.size
         return tf.strings.substr(serialized, starts + header, ends - starts)
 
+    def windows(self, at: Tensor, dtype: tf.DType) -> Tensor:
+        """The bytes from each of `at` on as one little-endian integer, with zeros past the end."""
+        # A gather reads aligned integers only. Each further copy lies one byte off the last.
+        width = dtype.size
+        blocks_per_copy = self.size // width + 2
+        padding = tf.zeros([blocks_per_copy * width - 1 - self.size], tf.uint8)
+        copies = tf.concat([self.data, padding] * width, 0)
+        blocks = tf.bitcast(tf.reshape(copies, [-1, width]), dtype)
+        block = tf.bitwise.right_shift(at, width.bit_length() - 1)
+        return take(blocks, block + (at & width - 1) * blocks_per_copy)
+
     def strings(self) -> Tensor:
         return self.substrings(self.bounds[:-1], self.bounds[1:])
 
@@ -136,13 +147,13 @@ class Text:
 
     def wide_chars_at(self, at: Tensor) -> Chars:
         """Decodes the characters at `at`, where `leads.two` must be true."""
-        pairs = tf.cast(self.data, tf.uint16) * 64 + tf.cast(after(self.data) & 0x3F, tf.uint16)
-        head = tf.cast(take(pairs, at), tf.int32)
-        tail = tf.cast(take(after(pairs, 2), at), tf.int32) & 0xFFF
-        lengths = 2 + tf.cast(head >= 0xE0 * 64, tf.int32) + tf.cast(head >= 0xF0 * 64, tf.int32)
-        payload = head & (tf.bitwise.right_shift(0x2000, lengths) - 1)
-        code_points = tf.bitwise.right_shift(payload * 0x1000 + tail, 24 - 6 * lengths)
-        return Chars(at, code_points, lengths)
+        window = self.windows(at, tf.int32)
+        lead = window & 0xFF
+        lengths = 2 + tf.cast(lead >= 0xE0, tf.int32) + tf.cast(lead >= 0xF0, tf.int32)
+        payload = (lead & tf.bitwise.right_shift(0x7F, lengths)) * 0x40000 + (window & 0x3F00) * 16
+        payload += tf.bitwise.right_shift(window, 10) & 0xFC0
+        payload += tf.bitwise.right_shift(window, 24) & 0x3F
+        return Chars(at, tf.bitwise.right_shift(payload, 24 - 6 * lengths), lengths)
 
 
 class ValidText(Text):
@@ -158,8 +169,13 @@ class ValidText(Text):
 
 
 def between(data: Tensor, low: int, high: int) -> Tensor:
-    """Whether each uint8 is in `low..high`. Subtraction wraps, so one comparison is enough."""
-    return data - low <= high - low
+    """Whether each uint8 is in `low..high`."""
+    if low == high:
+        return tf.equal(data, low)
+    if low in (0, 0x80) and high - low < 0x80:
+        return tf.bitcast(data, tf.int8) <= high - 0x100 if low else data <= high
+    # Subtracting `low` would save an op, but arithmetic on bytes is slow where it works in place.
+    return (data >= low) & (data <= high)
 
 
 def join_bytes(strings: Tensor) -> Tensor:

@@ -110,8 +110,11 @@ class Words(tf.Module):
     def _without_common_words(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
         is_known, ids = self._common_words(text, starts, ends)
         rest = arrays.positions(~is_known)
-        words = _by_strings(text, take(starts, rest), take(ends, rest))
-        return words._replace(unknown=rest, ids=ids)
+        words = text.substrings(take(starts, rest), take(ends, rest))
+        found = self._whole_words.lookup(words)
+        missed = arrays.positions(found < 0)
+        distinct, entries = tf.unique(take(words, missed))
+        return _Sorted(distinct, entries, take(rest, missed), arrays.overwrite(ids, rest, found))
 
     def _encode(self, words: _Sorted, spans: bool) -> Tokens:
         """A row per word. Starts count from the word's start, and ends from its end."""
@@ -144,6 +147,10 @@ def _by_strings(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
 
 def _without_repeats(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
     """Outside ASCII, words are seldom one token, but the pieces between cuts repeat."""
-    examples, groups = group_repeats(text, starts, ends)
-    words = _by_strings(text, take(starts, examples), take(ends, examples))
-    return words._replace(entries=take(words.entries, groups))
+    examples, alone, groups = group_repeats(text, starts, ends)
+    others = _by_strings(text, take(starts, alone), take(ends, alone))
+    grouped = text.substrings(take(starts, examples), take(ends, examples))
+    return others._replace(
+        distinct=tf.concat([grouped, others.distinct], 0),
+        entries=arrays.overwrite(groups, alone, others.entries + tf.size(examples)),
+    )

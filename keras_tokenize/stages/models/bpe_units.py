@@ -14,8 +14,8 @@ from keras_tokenize.errors import Refusal
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
 from keras_tokenize.ops.lookup import StaticTable
-from keras_tokenize.ops.text import Text
-from keras_tokenize.stages.models.units import split_units
+from keras_tokenize.ops.text import Text, ValidText
+from keras_tokenize.stages.models.units import char_symbols
 from keras_tokenize.tables.spelling import Spelling
 from keras_tokenize.tables.unit_keys import CONTINUES_WORD, ENDS_WORD, unit_ids
 
@@ -41,7 +41,7 @@ class Alphabet:
         self.has_suffix = bool(model.end_of_word_suffix)
         self.fuses_unknowns = model.fuse_unk
         self.ids = {
-            int.from_bytes(spelling.spell(chr(key // 4)) or b"") * 4 + key % 4: index
+            int.from_bytes(spelling.spell(chr(key // 4)) or b"", "little") * 4 + key % 4: index
             for key, index in unit_ids(model, spelling).items()
         }
         forms = (1 + self.has_prefix) * (1 + self.has_suffix)
@@ -81,24 +81,26 @@ class FirstSymbols(tf.Module):
         self._alphabet = alphabet
         keys = np.array(list(alphabet.ids), np.int64)
         symbols = symbol_of_id[list(alphabet.ids.values())]
-        if alphabet.byte_level:
-            by_key = np.full((256, 4), _UNKNOWN)
-            by_key.flat[keys] = symbols
-            self._of_byte = tf.constant(by_key.T.ravel())
-        else:
-            self._of_char = StaticTable(keys, symbols, _UNKNOWN)
+        by_key = np.full((256, 4), _UNKNOWN)
+        is_byte = keys < by_key.size
+        by_key.flat[keys[is_byte]] = symbols[is_byte]
+        if not alphabet.byte_level:
+            by_key[0x80:] = _INSIDE_CHAR
+            self._of_wide_char = StaticTable(keys, symbols, _UNKNOWN)
+        self._of_byte = tf.constant(by_key.T.ravel())
         self._fallbacks = tf.constant(symbol_of_id[alphabet.byte_ids])
         self._unk = None if alphabet.unk_id is None else int(symbol_of_id[alphabet.unk_id])
 
     def __call__(self, words: Text) -> tuple[Tensor, Tensor, Tensor]:
         """The symbols, where each starts, and whether it is the first of its word."""
+        words = self._as_units(words)
         symbols = self._per_byte(words)
         if self._alphabet.is_complete:
             return symbols, tf.range(words.size), words.starts_row
         if self._alphabet.byte_ids:
-            is_unknown = self._spread(words, tf.equal(symbols, _UNKNOWN))
-            fallbacks = take(self._fallbacks, tf.cast(words.data, tf.int32))
-            symbols = tf.where(is_unknown, fallbacks, symbols)
+            at = arrays.positions(self._spread(words, tf.equal(symbols, _UNKNOWN)))
+            fallbacks = take(self._fallbacks, tf.cast(take(words.data, at), tf.int32))
+            symbols = arrays.overwrite(symbols, at, fallbacks)
         elif self._unk is not None:
             opens_unknown = tf.equal(symbols, _UNKNOWN)
             if self._alphabet.fuses_unknowns:
@@ -115,19 +117,30 @@ class FirstSymbols(tf.Module):
 
     def dropped(self, words: Text) -> Tensor:
         """The bytes of the units that vanish."""
+        words = self._as_units(words)
         return self._spread(words, tf.equal(self._per_byte(words), _UNKNOWN))
 
+    def _as_units(self, words: Text) -> Text:
+        """A model of characters gets valid text only, which is cheaper to read."""
+        return words if self._alphabet.byte_level else ValidText(*words.tensors())
+
     def _per_byte(self, words: Text) -> Tensor:
+        keys, ends_word = tf.cast(words.data, tf.int32), after(words.starts_row)
+        for flag, applies in self._flags(words.starts_row, ends_word):
+            keys += tf.cast(applies, tf.int32) * (256 * flag)
+        symbols = take(self._of_byte, keys)
         if self._alphabet.byte_level:
-            keys = tf.cast(words.data, tf.int32)
-            for flag, applies in self._flags(words.starts_row, after(words.starts_row)):
-                keys += tf.cast(applies, tf.int32) * (256 * flag)
-            return take(self._of_byte, keys)
-        chars = split_units(words, byte_level=False)
-        keys, at = chars.symbols * 4, chars.at[:-1]
-        for flag, applies in self._flags(chars.starts_word[:-1], chars.starts_word[1:]):
+            return symbols
+        at = arrays.positions(words.leads.two)
+        lengths = words.wide_chars_at(at).lengths
+        keys = char_symbols(words, at, lengths) * 4
+        for flag, applies in self._flags(
+            take(words.starts_row, at), take(ends_word, at + lengths - 1)
+        ):
             keys += tf.cast(applies, tf.int64) * flag
-        return arrays.place(self._of_char.lookup(keys), at, words.size, _INSIDE_CHAR)
+        return symbols + arrays.place(
+            self._of_wide_char.lookup(keys) - _INSIDE_CHAR, at, words.size
+        )
 
     def _flags(self, is_first: Tensor, is_last: Tensor) -> list[tuple[int, Tensor]]:
         prefix = [(CONTINUES_WORD, ~is_first)] if self._alphabet.has_prefix else []

@@ -2,7 +2,7 @@
 
 words     "aé"       "b"
 data      61  C3 A9  62
-symbols   61  C3A9   62
+symbols   61  A9C3   62
 at        0   1      3   4
 bounds    0          2   3
 """
@@ -14,7 +14,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, after, positions, take
+from keras_tokenize.ops.arrays import Tensor, positions, take
 from keras_tokenize.ops.text import Text, between
 from keras_tokenize.ops.tokens import Tokens
 from keras_tokenize.tables.trie import flatten
@@ -56,12 +56,15 @@ def split_units(words: Text, byte_level: bool, skipped: Tensor | None = None) ->
         return Units(words, tf.cast(words.data, tf.int64), at, starts_word, words.bounds)
     joins = between(words.data, 0x80, 0xBF)
     at = positions(tf.concat([~(joins if skipped is None else joins | skipped), [True]], 0))
-    two_bytes = tf.cast(words.data, tf.int32) * 0x100 + tf.cast(after(words.data), tf.int32)
-    four_bytes = tf.cast(two_bytes, tf.int64) * 0x10000 + tf.cast(after(two_bytes, 2), tf.int64)
-    spare_bits = tf.cast(32 - 8 * tf.minimum(arrays.lengths_of(at), 4), tf.int64)
-    symbols = tf.bitwise.right_shift(take(four_bytes, at[:-1]), spare_bits)
+    symbols = char_symbols(words, at[:-1], tf.minimum(arrays.lengths_of(at), 4))
     starts_word = take(starts_word, at)
     return Units(words, symbols, at, starts_word, positions(starts_word))
+
+
+def char_symbols(text: Text, at: Tensor, lengths: Tensor) -> Tensor:
+    """The bytes of the characters at `at`, each as one little-endian int64."""
+    kept = tf.bitwise.invert(tf.bitwise.left_shift(-0x100, 8 * lengths - 8))
+    return tf.cast(tf.bitcast(text.windows(at, tf.int32) & kept, tf.uint32), tf.int64)
 
 
 def text_of(words: Collection[bytes]) -> Text:

@@ -19,6 +19,7 @@ from keras_tokenize.ops.edits import rewrite_if
 from keras_tokenize.ops.text import Chars, Text, between
 
 _BLOCK_BITS = 6
+_SPACE = ord(" ")
 
 
 class CharTable(tf.Module):
@@ -45,8 +46,7 @@ class CharTable(tf.Module):
 
     def may_start(self, text: Text) -> Tensor:
         """A mask that includes the first byte of each character whose value is not 0."""
-        masks = [between(text.data, low, high) for low, high, _ in self._first_bytes]
-        return functools.reduce(operator.or_, masks) if masks else tf.zeros_like(text.data, tf.bool)
+        return _in_runs(text.data, self._first_bytes)
 
     def find(self, text: Text, may_start: Tensor) -> tuple[Chars, Tensor]:
         """The characters whose value is not 0, and their values."""
@@ -74,12 +74,19 @@ class ByteMap(tf.Module):
 
     def __init__(self, rules: Mapping[int, int]) -> None:
         super().__init__()
-        self._shifts = _runs({old: (new - old) % 256 for old, new in rules.items() if new != old})
+        changes = {old: new for old, new in rules.items() if new != old}
+        # Many characters become a space, and the rest move by the same few steps, as cases do.
+        self._blanks = _runs({old: 0 for old, new in changes.items() if new == _SPACE})
+        self._shifts = _runs(
+            {old: (new - old) % 256 for old, new in changes.items() if new != _SPACE}
+        )
 
     def __call__(self, text: Text) -> Text:
         data = text.data
         for low, high, shift in self._shifts:
             data += tf.cast(between(text.data, low, high), tf.uint8) * shift
+        if self._blanks:
+            data = tf.where(_in_runs(text.data, self._blanks), tf.constant(_SPACE, tf.uint8), data)
         return Text(data, text.bounds, text.origin)
 
 
@@ -101,11 +108,10 @@ def select(chars: Chars, indices: Tensor) -> Chars:
 
 def previous_starts(text: Text, at: Tensor) -> Tensor:
     """Where the character before each of `at` starts. None of `at` may start a row."""
-    two = before(text.inside_char)
-    three = two & before(two)
-    four = three & before(three)
-    extra = tf.cast(two, tf.uint8) + tf.cast(three, tf.uint8) + tf.cast(four, tf.uint8)
-    return at - 1 - tf.cast(take(extra, at), tf.int32)
+    starts = at - 1
+    for _ in range(3):
+        starts -= tf.cast(take(text.inside_char, starts), tf.int32)
+    return starts
 
 
 def touches_previous(text: Text, starts: Tensor, ends: Tensor) -> Tensor:
@@ -117,6 +123,11 @@ def latest(mask: Tensor) -> Tensor:
     """For each place, the last place up to it where `mask` is true, as it must be at 0."""
     at = positions(mask)
     return arrays.repeat(at, tf.concat([at[1:], [tf.size(mask)]], 0) - at)
+
+
+def _in_runs(data: Tensor, runs: tuple[tuple[int, int, int], ...]) -> Tensor:
+    masks = [between(data, low, high) for low, high, _ in runs]
+    return functools.reduce(operator.or_, masks) if masks else tf.zeros_like(data, tf.bool)
 
 
 def _runs(values: Mapping[int, int]) -> tuple[tuple[int, int, int], ...]:

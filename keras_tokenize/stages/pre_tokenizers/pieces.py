@@ -40,7 +40,12 @@ def prefix_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:
         wanted &= ~dropped
         taken = dropped & (text.data < 0x80) & after(wanted & ~text.starts_row)
         unserved = ~before(taken)
-        data = text.data + (SPACE - text.data) * tf.cast(taken, tf.uint8)
+        is_new = taken & tf.not_equal(text.data, SPACE)
+        data = only_if(
+            tf.reduce_any(is_new),
+            lambda: tf.where(is_new, tf.constant(SPACE, tf.uint8), text.data),
+            text.data,
+        )
         origin = None if text.origin is None else tf.where(taken, after(text.origin), text.origin)
         text = Text(data, text.bounds, origin)
         pieces = Pieces(text, (starts & unserved) | taken, dropped & ~taken)
