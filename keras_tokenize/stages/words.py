@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
+from keras_tokenize.ops.filters import Keep, keep, keep_many
 from keras_tokenize.ops.flow import branch
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.packed import CommonWords, group_repeats
@@ -85,12 +86,17 @@ class Words(tf.Module):
         text, opens, dropped = pieces
         if may_cut and (cuts := self._model.cuts(text, opens)) is not None:
             opens |= cuts
-        edges = arrays.positions(tf.concat([opens, [True]], 0))
-        starts, ends = edges[:-1], edges[1:]
-        if dropped is None:
-            return starts, ends
-        kept = arrays.positions(take(~dropped, starts))
-        return take(starts, kept), take(ends, kept)
+        opens = tf.concat([opens, [True]], 0)
+
+        def spans(keep: Keep) -> list[Tensor]:
+            (edges,) = keep(opens, tf.range(text.size + 1))
+            starts, ends = edges[:-1], edges[1:]
+            return [starts, ends] if dropped is None else keep(~take(dropped, starts), starts, ends)
+
+        starts, ends = branch(
+            text.size < _SHORT_TEXT, lambda: spans(keep), lambda: spans(keep_many)
+        )
+        return starts, ends
 
     def _sort(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
         def by_strings() -> _Sorted:

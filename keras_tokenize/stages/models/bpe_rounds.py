@@ -15,7 +15,8 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
-from keras_tokenize.ops.flow import branch, loop, only_if
+from keras_tokenize.ops.filters import MANY, keep, keep_many
+from keras_tokenize.ops.flow import loop, only_if
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.tables.merge_order import (
     FIELD_BITS,
@@ -28,9 +29,8 @@ from keras_tokenize.tables.merge_order import (
 
 _STARTS_WORD = 1 << 22
 _SYMBOL = _STARTS_WORD - 1
+_LAST_MERGE = (NO_MERGE << MERGE_SHIFT) - 1  # No entry that lacks a merge is this low.
 _LEFT_SHIFT = 42  # Pushes all but the symbol out of a cell.
-# Below this many cells, setting finished ones aside costs more ops than it saves.
-_FEW_CELLS = 16384
 # With fewer, random text takes many more rounds. More gain nothing.
 _REFINEMENTS = 2
 
@@ -49,45 +49,41 @@ class MergeRounds(tf.Module):
         """The ids after merging, and for each the entry of `at` (ascending) of its first symbol."""
         flags = tf.cast(starts_word, tf.int64) * _STARTS_WORD
         cells = tf.bitwise.left_shift(tf.cast(at, tf.int64), 32) | flags | symbols
-        cells = branch(
-            tf.size(cells) > _FEW_CELLS, lambda: self._merge_many(cells), lambda: self._merge(cells)
+        cells, done = only_if(
+            tf.size(cells) > MANY, lambda: self._merge_many(cells), (cells, cells[:0])
         )
+        cells = self._merge(cells)
+        cells = only_if(tf.size(done) > 0, lambda: _in_order(tf.concat([done, cells], 0)), cells)
         return take(self._ids, cells & _SYMBOL), tf.cast(_position(cells), tf.int32)
 
     def _merge(self, cells: Tensor) -> Tensor:
         def step(cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
-            return self._look_up(self._round(cells, entries, lowest))
+            cells, stays = self._round(cells, entries, lowest)
+            return self._look_up(*keep(stays, cells))
 
         return loop(lambda *state: _can_merge(state[2]), step, self._look_up(cells))[0]
 
-    def _merge_many(self, cells: Tensor) -> Tensor:
-        """Like `_merge`, but a symbol that neither neighbour can ever take leaves the loop."""
+    def _merge_many(self, cells: Tensor) -> tuple[Tensor, Tensor]:
+        """The first rounds. Returns the cells left, and those that no neighbour can ever take."""
 
-        def unfinished(done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
-            return _can_merge(lowest)
-
-        def set_aside(done: Tensor, cells: Tensor, entries: Tensor) -> tuple[Tensor, ...]:
+        def step(cells: Tensor, done: Tensor, _: Tensor) -> tuple[Tensor, ...]:
+            _, entries, lowest = self._look_up(cells)
+            cells, stays = self._round(cells, entries, lowest)
             is_final = _is_final(entries)
-            staying = tf.where(~is_final)
-            flags = tf.cast(before(is_final), tf.int64) * _STARTS_WORD
-            done = tf.concat([done, tf.gather_nd(cells, tf.where(is_final))], 0)
-            return done, tf.gather_nd(cells | flags, staying), tf.gather_nd(entries, staying)
 
-        def step(
-            done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor
-        ) -> tuple[Tensor, ...]:
-            final_count = tf.reduce_sum(tf.cast(_is_final(entries), tf.int32))
-            state = (done, cells, entries)
-            done, cells, entries = only_if(
-                final_count * 4 > tf.size(cells), lambda: set_aside(*state), state
-            )
-            return done, *self._look_up(self._round(cells, entries, lowest))
+            def set_aside() -> tuple[Tensor, ...]:
+                flags = tf.cast(before(is_final), tf.int64) * _STARTS_WORD
+                finished = tf.concat([done, *keep_many(is_final, cells)], 0)
+                return cells | flags, stays & ~is_final, finished
 
-        size = tf.cast(_position(cells[-1]), tf.int32) + 1
-        done, cells, _, _ = loop(unfinished, step, (cells[:0], *self._look_up(cells)))
-        cells = tf.concat([done, cells], 0)
-        in_order = arrays.place(cells, tf.cast(_position(cells), tf.int32), size, -1)
-        return tf.gather_nd(in_order, tf.where(in_order >= 0))
+            are_many = tf.reduce_sum(tf.cast(is_final, tf.int32), 0) * 4 > tf.size(cells)
+            left, staying, finished = only_if(are_many, set_aside, (cells, stays, done))
+            return *keep_many(staying, left), finished, _can_merge(lowest)
+
+        def goes_on(cells: Tensor, done: Tensor, has_merged: Tensor) -> Tensor:
+            return has_merged & (tf.size(cells) > MANY)
+
+        return loop(goes_on, step, (cells, cells[:0], True))[:2]
 
     def _look_up(self, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """A flag on the right symbol makes a key that has no entry, so no pair spans two words."""
@@ -95,9 +91,12 @@ class MergeRounds(tf.Module):
         entries = self._entries.lookup(tf.bitwise.left_shift(cells, _LEFT_SHIFT) | right)
         return cells, entries, tf.reduce_min(entries, 0)
 
-    def _round(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
+    def _round(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, Tensor]:
+        """The cells, each left one of a merge changed into its product, and which cells stay."""
         merges = tf.bitwise.right_shift(entries, MERGE_SHIFT)
-        fires = safe = _safe_merges(tf.cast(merges, tf.int32), entries, tf.equal(entries, lowest))
+        fires = safe = _safe_merges(
+            tf.cast(merges, tf.int32), entries, tf.equal(entries, tf.minimum(lowest, _LAST_MERGE))
+        )
         if self._priorities is not None:
             is_tangled = entries & TANGLED > 0
             fires = only_if(
@@ -106,7 +105,7 @@ class MergeRounds(tf.Module):
                 safe,
             )
         cells += (merges - (cells & _SYMBOL)) * tf.cast(fires, tf.int64)
-        return tf.gather_nd(cells, tf.where(before(~fires)))
+        return cells, before(~fires)
 
     def _is_next(self, cells: Tensor, merges: Tensor, is_tangled: Tensor) -> Tensor:
         """In each word that holds a tangled merge, the pair that plain BPE merges next."""
@@ -145,13 +144,19 @@ def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> Tensor:
     return only_if(tf.reduce_any(repeats, 0), alternate, safe)
 
 
+def _in_order(cells: Tensor) -> Tensor:
+    at = _position(cells)
+    spread = arrays.place(cells, at, tf.reduce_max(at, 0) + 1, -1)
+    return keep_many(spread >= 0, spread)[0]
+
+
 def _is_final(entries: Tensor) -> Tensor:
     has_no_entry = tf.equal(entries, NO_ENTRY)
     return has_no_entry & before(has_no_entry)
 
 
 def _can_merge(lowest_entry: Tensor) -> Tensor:
-    return lowest_entry < NO_MERGE << MERGE_SHIFT
+    return lowest_entry <= _LAST_MERGE
 
 
 def _closed(starts: Tensor, values: Tensor) -> Tensor:
