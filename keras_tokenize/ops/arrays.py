@@ -6,9 +6,17 @@ and `RaggedRange` under 1 against `Cumsum` 4. A step on a mask or on bytes costs
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 Tensor = Any  # TensorFlow ships no types.
+_SMALL_TABLE = 1024
+
+
+def constant(values: Any, dtype: Any = None) -> Tensor:
+    """A table for `take`. Each tensor is an argument of every call, so a small one stays an array."""
+    array = np.asarray(values, dtype)
+    return array if array.size <= _SMALL_TABLE else tf.constant(array)
 
 
 def take(values: Tensor, indices: Tensor) -> Tensor:

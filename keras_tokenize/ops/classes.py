@@ -26,8 +26,7 @@ _MAX_COMPARED_RANGES = 8
 _SETS_PER_TABLE = 8
 _FEW_MEMBERS = 64
 # Gathering the wide bytes pays in a text of over 8 kB where they are under a quarter.
-_SAMPLE_STEP = 61
-_FIXED_COST = 128
+_FIXED_COST = 8192
 
 
 class AsciiView:
@@ -76,8 +75,7 @@ class WideView(AsciiView):
         narrow = super()._mask(chars)
         if chars.is_ascii:
             return narrow
-        table, bit = divmod(self._sets.index(chars), _SETS_PER_TABLE)
-        return narrow | ((self._flags[table] & (1 << bit)) > 0)
+        return narrow | self._sets.holds(chars, self._flags)
 
     @functools.cached_property
     def _starts_char(self) -> Tensor:
@@ -109,19 +107,28 @@ class SetTables(tf.Module):
         super().__init__()
         plain = (~chars if chars.holds(REPLACEMENT_CHARACTER) else chars for chars in sets)
         wide = list(dict.fromkeys(chars for chars in plain if not chars.is_ascii))
-        self.index = wide.index
         self._leads = _few_leads(wide)
-        self._tables = [
-            _bit_table(wide[start : start + _SETS_PER_TABLE])
-            for start in range(0, len(wide), _SETS_PER_TABLE)
-        ]
+        self._tables: list[Tensor] = []
+        # A set's table, its bit, and whether no other set of that table overlaps it.
+        self._places: dict[CharSet, tuple[int, int, bool]] = {}
+        for start in range(0, len(wide), _SETS_PER_TABLE):
+            group = wide[start : start + _SETS_PER_TABLE]
+            starts = char_sets.stretch_starts(group)
+            bits = np.packbits([chars.holds(starts) for chars in group], 0, "little")[0]
+            for number, chars in enumerate(group):
+                is_apart = bool(np.all(bits[chars.holds(starts)] == 1 << number))
+                self._places[chars] = len(self._tables), 1 << number, is_apart
+            self._tables.append(tf.constant(char_sets.dense_table(starts, bits)))
+
+    def holds(self, chars: CharSet, flags: list[Tensor]) -> Tensor:
+        """The bytes of the wide members of `chars`, given the flags from `look_up`."""
+        table, bit, is_apart = self._places[chars]
+        return tf.equal(flags[table], bit) if is_apart else (flags[table] & bit) > 0
 
     def look_up(self, text: Text) -> tuple[Tensor, list[Tensor]]:
         """`text.inside_char`, and per table the bits of each wide character on all its bytes."""
-        sample = text.data[::_SAMPLE_STEP] >= 0x80
-        cost_of_gathering = tf.reduce_sum(tf.cast(sample, tf.int32)) * 4 + _FIXED_COST
         return branch(
-            cost_of_gathering < tf.size(sample),
+            text.wide_estimate < (text.size - _FIXED_COST) // 4,
             lambda: self._look_up_gathered(text),
             lambda: self._look_up_in_place(text),
         )
@@ -228,9 +235,3 @@ def _wide_flags(text: Text, chars: Chars, table: Tensor) -> Tensor:
     _, three, four = text.leads
     third, fourth = flags * tf.cast(three, tf.uint8), flags * tf.cast(four, tf.uint8)
     return flags | before(flags | before(third | before(fourth)))
-
-
-def _bit_table(sets: list[CharSet]) -> Tensor:
-    starts = char_sets.stretch_starts(sets)
-    bits = np.packbits([chars.holds(starts) for chars in sets], axis=0, bitorder="little")[0]
-    return tf.constant(char_sets.dense_table(starts, bits))

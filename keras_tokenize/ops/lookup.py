@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor
@@ -20,6 +21,12 @@ class StaticTable(tf.Module):
             keys, values = tf.zeros([1], keys.dtype), tf.constant([default], values.dtype)
         initializer = tf.lookup.KeyValueTensorInitializer(keys, values)
         self._table = tf.lookup.StaticHashTable(initializer, default)
+        self._default = np.array(default, self._table.value_dtype.as_numpy_dtype)
 
     def lookup(self, keys: Tensor) -> Tensor:
-        return self._table.lookup(keys)
+        # The table's own method would make the default one more argument of every call.
+        values = tf.raw_ops.LookupTableFindV2(
+            table_handle=self._table.resource_handle, keys=keys, default_value=self._default
+        )
+        values.set_shape(keys.shape)
+        return values

@@ -16,6 +16,7 @@ import tensorflow as tf
 from keras_tokenize.ops.arrays import Tensor, after, before, mask_at, positions, splits_of, take
 
 T = TypeVar("T")
+_SAMPLE_STEP = 61
 
 
 def per_graph(compute: Callable[[Any], T]) -> T:
@@ -110,12 +111,18 @@ class Text:
     @per_graph
     def is_ascii(self) -> Tensor:
         """A scalar. Branching on it spares ASCII text all work on wide characters."""
-        return tf.reduce_all(self.data < 0x80)
+        return tf.reduce_max(self.data, 0) < 0x80
 
     @per_graph
     def is_mostly_wide(self) -> Tensor:
         """A scalar that picks a route: whether over an eighth of the bytes are outside ASCII."""
-        return tf.reduce_sum(tf.cast(self.data >= 0x80, tf.int32), 0) > self.size // 8
+        return self.wide_estimate > self.size // 8
+
+    @per_graph
+    def wide_estimate(self) -> Tensor:
+        """About how many bytes are outside ASCII, from a sample."""
+        sample = self.data[::_SAMPLE_STEP] >= 0x80
+        return tf.reduce_sum(tf.cast(sample, tf.int32), 0) * _SAMPLE_STEP
 
     @per_graph
     def continues(self) -> Tensor:

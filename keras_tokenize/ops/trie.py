@@ -29,7 +29,7 @@ class SymbolTrie(tf.Module):
         self.root = len(lengths)
         self.node_count = len(table.longest_key)
         self._children = StaticTable(table.edges, table.children, -1)
-        self._longest_key = tf.constant(table.longest_key)
+        self._longest_key = arrays.constant(table.longest_key)
 
     def step(self, nodes: Tensor, symbols: Tensor) -> Tensor:
         """The node that each symbol leads to, or -1, from which nothing leads on."""
@@ -68,8 +68,8 @@ class Trie(tf.Module):
         symbols, lengths = flatten(keys)
         self._trie = SymbolTrie(symbols, lengths)
         # Entry 0 stands for no key.
-        self._lengths = tf.constant(np.append(0, lengths), tf.int32)
-        self._values = tf.constant(np.array([-1, *keys.values()], np.int32))
+        self._lengths = arrays.constant(np.append(0, lengths), np.int32)
+        self._values = arrays.constant([-1, *keys.values()], np.int32)
 
     def longest(self, data: Tensor, starts: Tensor, limits: Tensor) -> tuple[Tensor, Tensor]:
         """The end and the value of the longest key at each start that stops by its limit.

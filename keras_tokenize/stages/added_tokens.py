@@ -59,10 +59,10 @@ class AddedTokens(tf.Module):
         super().__init__()
         self._trie = Trie({content: kind for kind, content in enumerate(tokens)})
         self._openings = Openings(list(tokens))
-        self._ids = tf.constant([token.id for token in tokens.values()])
+        self._ids = arrays.constant([token.id for token in tokens.values()], np.int32)
 
         def flags(values: list[bool]) -> Tensor | None:
-            return tf.constant(values) if any(values) else None
+            return arrays.constant(values) if any(values) else None
 
         self._is_left_in = flags([t.special and split_special_tokens for t in tokens.values()])
         self._single_word = flags([token.single_word for token in tokens.values()])

@@ -61,8 +61,7 @@ class Words(tf.Module):
         from the start of the batch.
         """
         text = pieces.text
-        starts, ends = self._spans(pieces, may_cut=self._model.cuts_keep_spans or not spans)
-        words = self._sort(text, starts, ends)
+        starts, ends, words = self._find(pieces, self._model.cuts_keep_spans or not spans)
         word_splits = arrays.count_below(starts, text.bounds)
         tokens = self._model.in_context(self._encode(words, spans), text, starts, ends, word_splits)
 
@@ -82,36 +81,26 @@ class Words(tf.Module):
             word_splits = take(words_before, word_splits)
         return tokens._replace(splits=splits), word_splits
 
-    def _spans(self, pieces: Pieces, may_cut: bool) -> tuple[Tensor, Tensor]:
+    def _find(self, pieces: Pieces, may_cut: bool) -> tuple[Tensor, Tensor, _Sorted]:
+        """Where each word starts and ends, and what is known of it."""
         text, opens, dropped = pieces
         if may_cut and (cuts := self._model.cuts(text, opens)) is not None:
             opens |= cuts
-        opens = tf.concat([opens, [True]], 0)
 
-        def spans(keep: Keep) -> list[Tensor]:
-            (edges,) = keep(opens, tf.range(text.size + 1))
-            starts, ends = edges[:-1], edges[1:]
-            return [starts, ends] if dropped is None else keep(~take(dropped, starts), starts, ends)
+        def in_short_text() -> tuple[Tensor, Tensor, _Sorted]:
+            starts, ends = _spans(opens, dropped, keep)
+            return starts, ends, _by_strings(text, starts, ends)
 
-        starts, ends = branch(
-            text.size < _SHORT_TEXT, lambda: spans(keep), lambda: spans(keep_many)
-        )
-        return starts, ends
+        def in_long_text() -> tuple[Tensor, Tensor, _Sorted]:
+            starts, ends = _spans(opens, dropped, keep_many)
+            words = branch(
+                text.is_mostly_wide,
+                lambda: _wide_words(text, starts, ends),
+                lambda: self._without_common_words(text, starts, ends),
+            )
+            return starts, ends, words
 
-    def _sort(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
-        def by_strings() -> _Sorted:
-            return _by_strings(text, starts, ends)
-
-        def wide() -> _Sorted:
-            are_short = tf.size(starts) > text.size // _SHORT_WORD
-            return branch(are_short, lambda: _without_repeats(text, starts, ends), by_strings)
-
-        def narrow() -> _Sorted:
-            return self._without_common_words(text, starts, ends)
-
-        return branch(
-            text.size < _SHORT_TEXT, by_strings, lambda: branch(text.is_mostly_wide, wide, narrow)
-        )
+        return branch(text.size < _SHORT_TEXT, in_short_text, in_long_text)
 
     def _without_common_words(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
         is_known, ids = self._common_words(text, starts, ends)
@@ -143,6 +132,20 @@ class Words(tf.Module):
         return tokens.replaced_if(
             tf.size(words.ids) > 0, lambda: tokens.among_singles(words.ids, words.unknown)
         )
+
+
+def _spans(opens: Tensor, dropped: Tensor | None, keep: Keep) -> list[Tensor]:
+    (edges,) = keep(tf.concat([opens, [True]], 0), tf.range(tf.size(opens) + 1))
+    starts, ends = edges[:-1], edges[1:]
+    return [starts, ends] if dropped is None else keep(~take(dropped, starts), starts, ends)
+
+
+def _wide_words(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
+    return branch(
+        tf.size(starts) > text.size // _SHORT_WORD,
+        lambda: _without_repeats(text, starts, ends),
+        lambda: _by_strings(text, starts, ends),
+    )
 
 
 def _by_strings(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:

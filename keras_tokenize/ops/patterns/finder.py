@@ -45,8 +45,8 @@ class Finder(tf.Module):
 
 def changes(*masks: Tensor) -> Tensor:
     """Where a run of any of the masks starts, and the byte after each run."""
-    # `not_equal` on booleans is slower than these four steps.
-    edges = [(mask | old) & ~(mask & old) for mask in masks for old in [before(mask)]]
+    # `not_equal` is slow on booleans.
+    edges = [tf.not_equal(m, before(m)) for mask in masks for m in [tf.cast(mask, tf.uint8)]]
     return functools.reduce(operator.or_, edges)
 
 

@@ -87,8 +87,8 @@ class FirstSymbols(tf.Module):
         if not alphabet.byte_level:
             by_key[0x80:] = _INSIDE_CHAR
             self._of_wide_char = StaticTable(keys, symbols, _UNKNOWN)
-        self._of_byte = tf.constant(by_key.T.ravel())
-        self._fallbacks = tf.constant(symbol_of_id[alphabet.byte_ids])
+        self._of_byte = arrays.constant(by_key.T.ravel())
+        self._fallbacks = arrays.constant(symbol_of_id[alphabet.byte_ids])
         self._unk = None if alphabet.unk_id is None else int(symbol_of_id[alphabet.unk_id])
 
     def __call__(self, words: Text) -> tuple[Tensor, Tensor, Tensor]:

@@ -11,6 +11,7 @@ the trie. A walker that arrives at a piece bids its score plus the piece's.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.chains import concat_list, empty_list, push
+from keras_tokenize.ops.filters import MANY, Keep, keep, keep_many
 from keras_tokenize.ops.flow import loop
 from keras_tokenize.ops.trie import SymbolTrie
 from keras_tokenize.stages.models.units import Units
@@ -177,13 +179,13 @@ class Lattice(tf.Module):
         all_lanes = tf.range(counts[0, 0])
 
         def advance(
-            step: Tensor, first: Tensor, best: Tensor, old: _Walkers, records: Tensor
+            keep: Keep, step: Tensor, first: Tensor, best: Tensor, old: _Walkers, records: Tensor
         ) -> tuple[Tensor, ...]:
             count = take(counts, step)
             running, slots = tf.squeeze(count, 0), (first, count)
             nodes = self._trie.step(old.nodes, take(symbols, old.lanes + first))
-            moves = tf.where((nodes >= 0) & (old.lanes < running))
-            moved = _Walkers(*(tf.gather_nd(x, moves) for x in (old.lanes, nodes, old.scores)))
+            moves = (nodes >= 0) & (old.lanes < running)
+            moved = _Walkers(*keep(moves, old.lanes, nodes, old.scores))
             bids = moved.scores + take(scores, tf.minimum(moved.nodes, root))
 
             so_far = tf.maximum(_rows(best, [0], count), entry(step, first, count))
@@ -206,7 +208,11 @@ class Lattice(tf.Module):
         unreached = tf.fill([counts[0, 0], *score_shape], np.float64(-np.inf))
         nobody = _Walkers(all_lanes[:0], all_lanes[:0], unreached[:0])
         state = (0, tf.constant([0]), unreached, nobody, records)
-        records = loop(lambda step, *_: step < steps, advance, state)[-1]
+        if not score_shape:
+            # A step has about three walkers for each lane.
+            busy_steps = tf.reduce_sum(tf.cast(counts > MANY // 3, tf.int32))
+            state = loop(lambda step, *_: step < busy_steps, partial(advance, keep_many), state)
+        records = loop(lambda step, *_: step < steps, partial(advance, keep), state)[-1]
         return concat_list(records, record_type, shape), singles
 
 
