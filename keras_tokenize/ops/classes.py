@@ -57,8 +57,12 @@ class AsciiView:
         """On each character's first byte, what `mask` is on the next character's first byte."""
         return after(mask)
 
+    def from_last_bytes(self, mask: Tensor) -> Tensor:
+        """A mask of last bytes, moved to the first byte of each character."""
+        return mask
+
     def from_previous(self, mask: Tensor) -> Tensor:
-        """The same, from the previous character."""
+        """Like `from_next`, from the previous character."""
         return before(mask)
 
 
@@ -88,10 +92,16 @@ class WideView(AsciiView):
         return whole_chars(mask, self._inside)
 
     def from_next(self, mask: Tensor) -> Tensor:
-        moved = after(self.first_bytes(mask))
-        for _ in range(3):
-            moved |= after(moved & self._inside)
-        return self.first_bytes(moved)
+        return self.from_last_bytes(after(self.first_bytes(mask)))
+
+    def from_last_bytes(self, mask: Tensor) -> Tensor:
+        def move() -> Tensor:
+            moved = mask
+            for _ in range(3):
+                moved |= after(moved & self._inside)
+            return moved & ~self._inside
+
+        return only_if(tf.reduce_any(mask & self._inside, 0), move, mask)
 
     def from_previous(self, mask: Tensor) -> Tensor:
         return self.first_bytes(before(self.whole_chars(self.first_bytes(mask))))
@@ -230,8 +240,7 @@ def _few_leads(sets: list[CharSet]) -> tuple[int, ...]:
 
 
 def _wide_flags(text: Text, chars: Chars, table: Tensor) -> Tensor:
-    at, code_points, _ = chars
-    flags = place(take(table, tf.minimum(code_points, table.shape[0] - 1)), at, text.size)
-    _, three, four = text.leads
-    third, fourth = flags * tf.cast(three, tf.uint8), flags * tf.cast(four, tf.uint8)
-    return flags | before(flags | before(third | before(fourth)))
+    at, code_points, lengths = chars
+    flags = take(table, tf.minimum(code_points, table.shape[0] - 1))
+    lasts = at + lengths - 1
+    return place(tf.concat([flags] * 4, 0), tf.concat([at, at + 1, lasts - 1, lasts], 0), text.size)

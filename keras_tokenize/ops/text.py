@@ -120,8 +120,12 @@ class Text:
 
     @per_graph
     def wide_estimate(self) -> Tensor:
-        """About how many bytes are outside ASCII, from a sample."""
-        sample = self.data[::_SAMPLE_STEP] >= 0x80
+        """About how many bytes are outside ASCII."""
+        return self.estimate(lambda data: data >= 0x80)
+
+    def estimate(self, counts: Callable[[Tensor], Tensor]) -> Tensor:
+        """About how many bytes `counts` is true of, from a sample. It is for picking a route."""
+        sample = counts(self.data[::_SAMPLE_STEP])
         return tf.reduce_sum(tf.cast(sample, tf.int32), 0) * _SAMPLE_STEP
 
     @per_graph

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
-from keras_tokenize.ops.filters import Keep, keep, keep_many
+from keras_tokenize.ops.filters import keep
 from keras_tokenize.ops.flow import branch
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.packed import CommonWords, group_repeats
@@ -61,7 +61,8 @@ class Words(tf.Module):
         from the start of the batch.
         """
         text = pieces.text
-        starts, ends, words = self._find(pieces, self._model.cuts_keep_spans or not spans)
+        starts, ends = self._spans(pieces, may_cut=self._model.cuts_keep_spans or not spans)
+        words = self._sort(text, starts, ends)
         word_splits = arrays.count_below(starts, text.bounds)
         tokens = self._model.in_context(self._encode(words, spans), text, starts, ends, word_splits)
 
@@ -81,26 +82,25 @@ class Words(tf.Module):
             word_splits = take(words_before, word_splits)
         return tokens._replace(splits=splits), word_splits
 
-    def _find(self, pieces: Pieces, may_cut: bool) -> tuple[Tensor, Tensor, _Sorted]:
-        """Where each word starts and ends, and what is known of it."""
+    def _spans(self, pieces: Pieces, may_cut: bool) -> list[Tensor]:
         text, opens, dropped = pieces
         if may_cut and (cuts := self._model.cuts(text, opens)) is not None:
             opens |= cuts
+        edges = arrays.positions(tf.concat([opens, [True]], 0))
+        starts, ends = edges[:-1], edges[1:]
+        return [starts, ends] if dropped is None else keep(~take(dropped, starts), starts, ends)
 
-        def in_short_text() -> tuple[Tensor, Tensor, _Sorted]:
-            starts, ends = _spans(opens, dropped, keep)
-            return starts, ends, _by_strings(text, starts, ends)
-
-        def in_long_text() -> tuple[Tensor, Tensor, _Sorted]:
-            starts, ends = _spans(opens, dropped, keep_many)
-            words = branch(
+    def _sort(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
+        def packed() -> _Sorted:
+            return branch(
                 text.is_mostly_wide,
-                lambda: _wide_words(text, starts, ends),
+                lambda: _without_repeats(text, starts, ends),
                 lambda: self._without_common_words(text, starts, ends),
             )
-            return starts, ends, words
 
-        return branch(text.size < _SHORT_TEXT, in_short_text, in_long_text)
+        are_long = text.is_mostly_wide & (tf.size(starts) <= text.size // _SHORT_WORD)
+        are_strings = (text.size < _SHORT_TEXT) | are_long
+        return branch(are_strings, lambda: _by_strings(text, starts, ends), packed)
 
     def _without_common_words(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
         is_known, ids = self._common_words(text, starts, ends)
@@ -132,20 +132,6 @@ class Words(tf.Module):
         return tokens.replaced_if(
             tf.size(words.ids) > 0, lambda: tokens.among_singles(words.ids, words.unknown)
         )
-
-
-def _spans(opens: Tensor, dropped: Tensor | None, keep: Keep) -> list[Tensor]:
-    (edges,) = keep(tf.concat([opens, [True]], 0), tf.range(tf.size(opens) + 1))
-    starts, ends = edges[:-1], edges[1:]
-    return [starts, ends] if dropped is None else keep(~take(dropped, starts), starts, ends)
-
-
-def _wide_words(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
-    return branch(
-        tf.size(starts) > text.size // _SHORT_WORD,
-        lambda: _without_repeats(text, starts, ends),
-        lambda: _by_strings(text, starts, ends),
-    )
 
 
 def _by_strings(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:

@@ -8,7 +8,7 @@ cuts          1  0  1  0  1  1  0  0  1
 
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor, before
+from keras_tokenize.ops.arrays import Tensor, after, before
 from keras_tokenize.ops.classes import Reader, View
 from keras_tokenize.ops.patterns.contractions import cut_contractions
 from keras_tokenize.ops.patterns.finder import Finder, Segments, changes
@@ -47,4 +47,4 @@ class Gpt2(WordRule):
 
 def last_spaces(view: View, space: Tensor, starts: Tensor) -> Tensor:
     """The white-space characters that `\\s+(?!\\S)` leaves: those right before something else."""
-    return space & view.from_next(~(space | starts))
+    return view.from_last_bytes(space & after(~(space | starts)))

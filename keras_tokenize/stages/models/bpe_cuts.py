@@ -5,18 +5,20 @@ cuts    0  0  0  1  0  0  1  0        no token holds AD E6, or anything before a
 """
 
 from collections.abc import Collection
+from functools import partial
 
 import numpy as np
 import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
-from keras_tokenize.ops.flow import only_if
+from keras_tokenize.ops.flow import branch, only_if
 from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.models.bpe_units import Alphabet
-from keras_tokenize.stages.models.byte_pairs import held_pairs, pair_numbers
+from keras_tokenize.stages.models.byte_pairs import KindCuts, held_pairs, pair_numbers
 
 _SPACE = ord(" ")
+_LONG_WORD = 32
 
 
 class Cuts(tf.Module):
@@ -42,18 +44,24 @@ class Cuts(tf.Module):
         self._separates = tf.constant(~joins.ravel())
         self._byte_level = alphabet.byte_level
         spaces_open_words = not np.delete(joins[:, _SPACE], _SPACE).any()
+        self._by_kinds = KindCuts(joins) if spaces_open_words else None
         self._space_period = space_period if spaces_open_words else 0
         self._space_margin = 3 * space_period + max(map(len, tokens), default=0)
 
     def __call__(self, text: Text) -> Tensor:
-        if self._byte_level:
-            # Its ASCII words are short and known already, so looking at every pair would not pay.
-            return only_if(text.is_mostly_wide, lambda: self._by_pairs(text), text.starts_row)
-        cuts = self._by_pairs(text)
-        return cuts | self._inside_long_runs(text) if self._space_period else cuts
+        def by_pairs() -> Tensor:
+            return take(self._separates, pair_numbers(text))
 
-    def _by_pairs(self, text: Text) -> Tensor:
-        return take(self._separates, pair_numbers(text))
+        # Most ASCII words are short and known already, so looking at every pair would not pay.
+        if self._byte_level:
+            return only_if(text.is_mostly_wide, by_pairs, text.starts_row)
+        if self._by_kinds is None:
+            cuts = by_pairs()
+        else:
+            spaces = text.estimate(lambda data: tf.equal(data, _SPACE))
+            pairs_pay = text.is_mostly_wide | (spaces < text.size // _LONG_WORD)
+            cuts = branch(pairs_pay, by_pairs, partial(self._by_kinds, text))
+        return cuts | self._inside_long_runs(text) if self._space_period else cuts
 
     def _inside_long_runs(self, text: Text) -> Tensor:
         """Where scores tie, spaces merge one at a time, so a huge run has to be cut up."""

@@ -58,7 +58,7 @@ class MergeRounds(tf.Module):
 
     def _merge(self, cells: Tensor) -> Tensor:
         def step(cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
-            cells, stays = self._round(cells, entries, lowest)
+            cells, stays, _ = self._round(cells, entries, lowest)
             return self._look_up(*keep(stays, cells))
 
         return loop(lambda *state: _can_merge(state[2]), step, self._look_up(cells))[0]
@@ -68,8 +68,7 @@ class MergeRounds(tf.Module):
 
         def step(cells: Tensor, done: Tensor, _: Tensor) -> tuple[Tensor, ...]:
             _, entries, lowest = self._look_up(cells)
-            cells, stays = self._round(cells, entries, lowest)
-            is_final = _is_final(entries)
+            cells, stays, is_final = self._round(cells, entries, lowest)
 
             def set_aside() -> tuple[Tensor, ...]:
                 flags = tf.cast(before(is_final), tf.int64) * _STARTS_WORD
@@ -91,12 +90,13 @@ class MergeRounds(tf.Module):
         entries = self._entries.lookup(tf.bitwise.left_shift(cells, _LEFT_SHIFT) | right)
         return cells, entries, tf.reduce_min(entries, 0)
 
-    def _round(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, Tensor]:
-        """The cells, each left one of a merge changed into its product, and which cells stay."""
+    def _round(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
+        """The cells, with each product in its left part's place; which stay; which are final."""
         merges = tf.bitwise.right_shift(entries, MERGE_SHIFT)
-        fires = safe = _safe_merges(
+        safe, is_final = _safe_merges(
             tf.cast(merges, tf.int32), entries, tf.equal(entries, tf.minimum(lowest, _LAST_MERGE))
         )
+        fires = safe
         if self._priorities is not None:
             is_tangled = entries & TANGLED > 0
             fires = only_if(
@@ -105,7 +105,7 @@ class MergeRounds(tf.Module):
                 safe,
             )
         cells += (merges - (cells & _SYMBOL)) * tf.cast(fires, tf.int64)
-        return cells, before(~fires)
+        return cells, before(~fires), is_final
 
     def _is_next(self, cells: Tensor, merges: Tensor, is_tangled: Tensor) -> Tensor:
         """In each word that holds a tangled merge, the pair that plain BPE merges next."""
@@ -119,15 +119,17 @@ class MergeRounds(tf.Module):
         return arrays.mask_at(tf.cast(best, tf.int32), tf.size(cells))
 
 
-def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> Tensor:
-    """Pairs whose symbols cannot be taken by a neighbour before the pair's own time."""
+def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> tuple[Tensor, Tensor]:
+    """Pairs whose symbols no neighbour can take before their time, and symbols never taken."""
     from_left = tf.cast(tf.bitwise.right_shift(entries, FIELD_BITS), tf.int32) & NO_MERGE
     from_right = tf.cast(entries, tf.int32) & NO_MERGE
     # A neighbour has to grow before it can take a symbol, and may be taken itself before that.
     left_bound, right_bound = before(from_left), after(from_right)
     for _ in range(_REFINEMENTS):
         left_bound = before(_clip(left_bound, from_left, times))
-        right_bound = after(_clip(right_bound, from_right, times))
+        own_right_bound = _clip(right_bound, from_right, times)
+        right_bound = after(own_right_bound)
+    is_final = tf.equal(tf.minimum(left_bound, own_right_bound), NO_MERGE)
     left_is_safe, right_is_safe = times < left_bound, times <= right_bound
     safe = (left_is_safe & right_is_safe) | is_lowest
     repeats = tf.equal(times, before(times)) & (times < NO_MERGE)
@@ -141,18 +143,13 @@ def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> Tensor:
         in_run = arrays.place(in_step, at, tf.size(times), False)
         return (safe & ~repeats) | (in_run & (right_is_safe | is_lowest))
 
-    return only_if(tf.reduce_any(repeats, 0), alternate, safe)
+    return only_if(tf.reduce_any(repeats, 0), alternate, safe), is_final
 
 
 def _in_order(cells: Tensor) -> Tensor:
     at = _position(cells)
     spread = arrays.place(cells, at, tf.reduce_max(at, 0) + 1, -1)
     return keep_many(spread >= 0, spread)[0]
-
-
-def _is_final(entries: Tensor) -> Tensor:
-    has_no_entry = tf.equal(entries, NO_ENTRY)
-    return has_no_entry & before(has_no_entry)
 
 
 def _can_merge(lowest_entry: Tensor) -> Tensor:

@@ -29,6 +29,7 @@ from keras_tokenize.stages.models.units import Units
 GRADE_BITS = 9
 MAX_GRADE = (1 << GRADE_BITS) - 1
 GRADE_STEP = 2.0**-10
+_BINS = 24
 
 
 class Schedule(NamedTuple):
@@ -46,7 +47,12 @@ class Schedule(NamedTuple):
 
 
 def schedule_lanes(starts: Tensor, lengths: Tensor) -> Schedule:
-    lengths, order = tf.math.top_k(lengths, tf.size(lengths))
+    # Sorting is slow, so it is only for the few lanes that are too long to have their own bin.
+    bins = tf.minimum(lengths, _BINS - 1)
+    *short, long = tf.dynamic_partition(tf.range(tf.size(lengths)), bins, _BINS)
+    long = take(long, tf.math.top_k(take(lengths, long), tf.size(long)).indices)
+    order = tf.concat([long, *reversed(short)], 0)
+    lengths = take(lengths, order)
     steps = tf.range(lengths[0])
     running = arrays.count_below(-lengths, -steps)
     lanes, splits = arrays.ranges(0, running)

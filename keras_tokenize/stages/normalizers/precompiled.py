@@ -17,6 +17,7 @@ from keras_tokenize.errors import Refusal
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, positions, take
 from keras_tokenize.ops.edits import Edits, rewrite_if, splice
+from keras_tokenize.ops.filters import keep
 from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.text import Text
@@ -84,13 +85,17 @@ class Precompiled(tf.Module):
         bases = char_table.previous_starts(text, joiners_at)
         short = joiners_at + take(chars.lengths, joiners) - bases <= _MAX_CLUSTER_BYTES
         prepends = take(chars.at, positions((values & _JOINS_NEXT) > 0))
-        firsts = tf.concat([take(bases, positions(short)), prepends, positions(crlf) - 1], 0)
-
-        def with_clusters() -> Spans:
-            return self._add_clusters(text, singles, firsts)
+        firsts = tf.concat(
+            [take(bases, positions(short)), prepends, arrays.few_positions(crlf) - 1], 0
+        )
 
         keyed = self._rule_within(text, firsts, tf.minimum(text.size - firsts, _MAX_CLUSTER_BYTES))
-        return only_if(tf.reduce_any(keyed > 0), with_clusters, singles)
+        (firsts,) = keep(keyed > 0, firsts)
+        return only_if(
+            tf.size(firsts) > 0,
+            lambda: _overruled(text, singles, self._clusters(text, firsts)),
+            singles,
+        )
 
     def _rule_within(self, text: Text, starts: Tensor, lengths: Tensor) -> Tensor:
         """The rule for a prefix of each span, or 0. No key is a prefix of another."""
@@ -100,30 +105,34 @@ class Precompiled(tf.Module):
         rules = self._rules.lookup(text.substrings(starts, starts + lengths))
         return tf.reduce_max(tf.reshape(rules, [-1, _MAX_CLUSTER_BYTES]), 1)
 
-    def _add_clusters(self, text: Text, singles: Spans, firsts: Tensor) -> Spans:
-        """`singles`, overruled by the short clusters that start at `firsts` and have a rule."""
-        continues = text.inside_char | self._graphemes.joined(text)
+    def _clusters(self, text: Text, firsts: Tensor) -> Spans:
+        """The short clusters that start at `firsts` and have a rule. Only their rows are read."""
+        rows, entries = tf.unique(arrays.count_below(text.bounds, firsts, inclusive=True) - 1)
+        row_starts = take(text.bounds, rows)
+        part = text.like(
+            Text.from_strings(text.substrings(row_starts, take(text.bounds, rows + 1)))
+        )
+        continues = part.inside_char | self._graphemes.joined(part)
         reaches = after(continues)
-        extra = tf.cast(reaches, tf.uint8)
+        at = firsts + take(part.bounds[:-1] - row_starts, entries)
+        lengths = 1 + tf.cast(take(reaches, at), tf.int32)
         for _ in range(_MAX_CLUSTER_BYTES - 1):
             reaches &= after(reaches)
-            extra += tf.cast(reaches, tf.uint8)
-        firsts = take(firsts, positions(take(~continues & ~reaches, firsts)))
-        lengths = 1 + tf.cast(take(extra, firsts), tf.int32)
+            lengths += tf.cast(take(reaches, at), tf.int32)
+        firsts, lengths = keep(take(~continues & ~reaches, at), firsts, lengths)
         rules = self._rule_within(text, firsts, lengths)
-        ruled = positions(rules > 0)
-        starts, rules = take(firsts, ruled), take(rules, ruled)
-        clusters = starts, starts + take(lengths, ruled), rules
+        starts, ends, rules = keep(rules > 0, firsts, firsts + lengths, rules)
+        return starts, ends, rules
 
-        covered = arrays.mask_at(arrays.ranges(*clusters[:2])[0], text.size)
-        outside = positions(~take(covered, singles[0]))
-        starts, ends, rules = (
-            tf.concat([take(single, outside), cluster], 0)
-            for single, cluster in zip(singles, clusters, strict=True)
-        )
-        ordered = positions(arrays.mask_at(starts, text.size))
-        order = take(arrays.place(tf.range(tf.size(starts)), starts, text.size), ordered)
-        return ordered, take(ends, order), take(rules, order)
+
+def _overruled(text: Text, singles: Spans, clusters: Spans) -> Spans:
+    """`clusters` and the `singles` outside them, in order."""
+    covered = arrays.mask_at(arrays.ranges(*clusters[:2])[0], text.size)
+    outside = keep(~take(covered, singles[0]), *singles)
+    starts, ends, rules = (tf.concat(pair, 0) for pair in zip(outside, clusters, strict=True))
+    ordered = arrays.few_positions(arrays.mask_at(starts, text.size))
+    order = take(arrays.place(tf.range(tf.size(starts)), starts, text.size), ordered)
+    return ordered, take(ends, order), take(rules, order)
 
 
 def _reachable_rules(charsmap: bytes) -> dict[str, str]:

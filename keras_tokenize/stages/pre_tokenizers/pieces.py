@@ -16,7 +16,6 @@ from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import Text
 
 SPACE = ord(" ")
-_STARTS, _DROPPED = 1, 2
 
 
 class Pieces(NamedTuple):
@@ -81,7 +80,7 @@ def _rewrite_if(needed: Tensor, pieces: Pieces, rewrite: Callable[[], Pieces]) -
 
 def _insert_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:
     text, starts, dropped = pieces
-    at = positions(wanted)
+    at = arrays.few_positions(wanted)
     firsts, stops = tf.concat([[0], at], 0), tf.concat([at, [text.size]], 0)
 
     def insert(byte: int, data: Tensor) -> Tensor:
@@ -89,18 +88,16 @@ def _insert_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:
         joined = tf.strings.reduce_join(stretches, axis=0, separator=chr(byte))
         return tf.io.decode_raw(joined, tf.uint8)
 
-    # Both masks move in one copy.
-    marks = tf.cast(starts & ~wanted, tf.uint8)
-    if dropped is not None:
-        marks += tf.cast(dropped, tf.uint8) * _DROPPED
-    marks = insert(_STARTS, marks)
+    def insert_flag(flag: bool, mask: Tensor) -> Tensor:
+        return tf.cast(insert(flag, tf.cast(mask, tf.uint8)), tf.bool)
+
     origin = text.origin
     if origin is not None:
         origin = take(origin, arrays.ranges(firsts, tf.minimum(stops + 1, text.size))[0])
     return Pieces(
         Text(insert(SPACE, text.data), text.bounds + arrays.count_below(at, text.bounds), origin),
-        (marks & _STARTS) > 0,
-        None if dropped is None else marks >= _DROPPED,
+        insert_flag(True, starts & ~wanted),
+        None if dropped is None else insert_flag(False, dropped),
     )
 
 
