@@ -10,8 +10,8 @@ TABLES = [
     "words",
     "features",
     "tasks",
-    "interfaces",
-    "command",
+    "latency",
+    "matrix",
     "loading",
     "scaling",
     "odd",
@@ -32,10 +32,10 @@ def main():
     parser.add_argument("--families", nargs="+", default=FAMILIES, help="see docs/conformance.md")
     arguments = parser.parse_args()
     use_threads(1)
-    from benchmarks import throughput
+    from benchmarks import matrix, throughput
 
     for name in arguments.tables:
-        table = getattr(throughput, name)
+        table = getattr(matrix if name == "matrix" else throughput, name)
         print(table.__doc__, end="\n\n")
         table(arguments.corpus, arguments.families)
 

@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.texts import BATCH, batches
+from benchmarks.texts import BATCH, large_batch
 from benchmarks.timing import best_times, over, use_threads
 
 
@@ -31,8 +31,7 @@ def main(corpus, name, threads):
 
     layer = kt.from_pretrained(FAMILIES[name]().source)
     function = graph(layer)
-    distinct = [text for batch in batches(corpus, "english", count=10) for text in batch]
-    texts = tf.constant([distinct[index % len(distinct)] for index in range(235 * BATCH)])
+    texts = tf.constant(large_batch(corpus))
     small = tf.unstack(tf.reshape(texts, [-1, BATCH]))
     function(small[0])
 

@@ -39,6 +39,22 @@ def batches(corpus, kind, size=BATCH, count=3):
     return [texts[at : at + size] for at in range(0, len(texts) - size + 1, size)][:count]
 
 
+def sizes(corpus):
+    """Batches of English, by their size."""
+    english = batches(corpus, "english")
+    return {
+        "1 short text": [[text[:120]] for text in english[0]],
+        "32 texts": batches(corpus, "english", 32, 24),
+        f"{BATCH} texts": english,
+    }
+
+
+def large_batch(corpus):
+    """60 MB of English. A text comes back only after more than two chunks."""
+    distinct = [text for batch in batches(corpus, "english", count=10) for text in batch]
+    return [distinct[index % len(distinct)] for index in range(235 * BATCH)]
+
+
 @cache
 def _text(corpus, kind):
     if kind == "code":

@@ -3,18 +3,16 @@
 import json
 import subprocess
 import sys
-import tempfile
 import time
 from functools import cache, partial
 from pathlib import Path
 
-import keras
 import tensorflow as tf
 import tokenizers
 
 import keras_tokenize as kt
 from benchmarks import peers
-from benchmarks.texts import CORPUS_KINDS, MADE_UP_KINDS, batches, long_words
+from benchmarks.texts import CORPUS_KINDS, MADE_UP_KINDS, batches, long_words, sizes
 from benchmarks.timing import best_times, megabytes, over, print_table
 from tests import conformance
 from tests.families import FAMILIES
@@ -45,21 +43,12 @@ def _ratio(ours, theirs, rounds=3):
     return f"{times['theirs'] / times['ours']:.1f}×"
 
 
-def _sizes(corpus):
-    english = batches(corpus, "english")
-    return {
-        "1 short text": [[text[:120]] for text in english[0]],
-        "32 texts": batches(corpus, "english", 32, 24),
-        "256 texts": english,
-    }
-
-
 def gpt2(corpus, names):
     """GPT-2: MB/s, and how many times faster than each peer. `*` marks a peer's wrong ids."""
     family = FAMILIES["GPT-2"]()
     rivals = peers.gpt2_peers(family)
     work = {kind: batches(corpus, kind) for kind in KINDS}
-    work["english, 32 at once"] = _sizes(corpus)["32 texts"]
+    work["english, 32 at once"] = sizes(corpus)["32 texts"]
 
     def row(kind, texts):
         runs = {"ours": over(*_checked("GPT-2", texts))}
@@ -160,58 +149,18 @@ def tasks(corpus, names):
     print_table(cells, [cells.values()])
 
 
-def interfaces(corpus, names):
-    """RoBERTa on English through each interface: microseconds a call."""
-    layer = _layer("RoBERTa")
-    dense = kt.from_pretrained(FAMILIES["RoBERTa"]().source, sequence_length=256)
-    model = keras.Sequential([keras.Input((), dtype="string"), dense])
-    with tempfile.TemporaryDirectory() as folder:
-        kt.export(layer, Path(folder, "1"))
-        loaded = tf.saved_model.load(str(Path(folder, "1")))
-    empty = peers.graph(lambda texts: texts)
+def latency(corpus, names):
+    """One text of 120 characters in a `tf.function`: microseconds, and times an empty call."""
+    texts = sizes(corpus)["1 short text"]
 
-    def column(texts):
-        function, tensors = _checked("RoBERTa", texts)
-        data = tf.data.Dataset.from_tensor_slices(texts)
-        # An iterator takes a while to start, which is a cost for each epoch and not each batch.
-        options = tf.data.Options()
-        # Otherwise tf.data works ahead, off the clock.
-        options.experimental_optimization.inject_prefetch = False
-        options.experimental_optimization.map_parallelization = False
-        mapped = iter(data.repeat().map(layer).with_options(options))
-        runs = {
-            "An empty `tf.function`": over(empty, tensors),
-            "`tf.function`": over(function, tensors),
-            "Eager call on a list": over(layer, texts),
-            "`dataset.map`": over(lambda _: next(mapped), texts),
-            "`model.predict`": lambda: model.predict(data, verbose=0),
-            "The loaded SavedModel": over(loaded.signatures["serving_default"], tensors),
-            "`tokenizers`": over(peers.reference(FAMILIES["RoBERTa"]()), texts),
-        }
-        return {name: f"{t / len(texts) * 1e6:,.0f}" for name, t in best_times(runs, 9).items()}
+    def row(name):
+        function, tensors = _checked(name, texts)
+        runs = {"ours": function, "empty": peers.graph(lambda texts: texts)}
+        times = best_times({key: over(run, tensors) for key, run in runs.items()}, 9)
+        micros = f"{times['ours'] / len(texts) * 1e6:.0f}"
+        return [name, micros, f"{times['ours'] / times['empty']:.1f}×"]
 
-    columns = {size: column(texts) for size, texts in _sizes(corpus).items()}
-    rows = ([name, *(c[name] for c in columns.values())] for name in columns["256 texts"])
-    print_table(["Interface", *columns], rows)
-
-
-def command(corpus, names):
-    """`keras-tokenize encode --json` with RoBERTa, on standard input: seconds of wall time."""
-    english = Path(corpus, "english.txt").read_bytes()
-    words = [
-        sys.executable,
-        "-m",
-        "keras_tokenize",
-        "encode",
-        FAMILIES["RoBERTa"]().source,
-        "--json",
-    ]
-    inputs = {"One line": b"Hello world", "20 MB": (english * 20)[: 20 << 20].rpartition(b"\n")[0]}
-    runs = {
-        name: partial(subprocess.run, words, input=data, stdout=subprocess.DEVNULL, check=True)
-        for name, data in inputs.items()
-    }
-    print_table(inputs, [[f"{t:.1f}" for t in best_times(runs, 1, time.perf_counter).values()]])
+    print_table(["Family", "µs", "Over an empty call"], map(row, names))
 
 
 def loading(corpus, names):

@@ -14,7 +14,7 @@ _SMALL_TABLE = 1024
 
 
 def constant(values: Any, dtype: Any = None) -> Tensor:
-    """A table for `take`. Each tensor is an argument of every call, so a small one stays an array."""
+    """A table for `take`. A small one stays an array: each tensor is an argument of every call."""
     array = np.asarray(values, dtype)
     return array if array.size <= _SMALL_TABLE else tf.constant(array)
 

@@ -76,22 +76,22 @@ class AddedTokens(tf.Module):
         """The gaps between added tokens as rows, and what `restore` needs."""
         may_open = self._openings(text.data)
 
-        def found() -> tuple[tuple[Tensor, ...], dict[str, Tensor], Tensor]:
-            matches = self._find(text, arrays.positions(may_open))
+        def cut_out(matches: _Matches) -> tuple[tuple[Tensor, ...], dict[str, Tensor], Tensor]:
             splits = count_below(matches.rows, tf.range(tf.size(text.bounds)))
             gaps_before = matches.rows + tf.range(1, tf.size(matches.rows) + 1)
             gaps = _gaps(text, matches, splits, gaps_before)
             return gaps.tensors(), self._tokens(text, matches, splits).tensors(), gaps_before
 
-        def nothing() -> tuple[tuple[Tensor, ...], dict[str, Tensor], Tensor]:
-            empty = tf.zeros([0], tf.int32)
-            names = ["splits", "ids"]
-            if text.origin is not None:
-                names += ["starts", "ends"]
-                names += ["leading_spaces", "trailing_spaces"] if self._trims else []
-            return text.tensors(), dict.fromkeys(names, empty), empty
+        def search() -> tuple[tuple[Tensor, ...], dict[str, Tensor], Tensor]:
+            matches = self._find(text, arrays.few_positions(may_open))
+            return only_if(tf.size(matches.rows) > 0, lambda: cut_out(matches), nothing)
 
-        gaps, tokens, gaps_before = only_if(tf.reduce_any(may_open, 0), found, nothing())
+        empty, names = tf.zeros([0], tf.int32), ["splits", "ids"]
+        if text.origin is not None:
+            names += ["starts", "ends"]
+            names += ["leading_spaces", "trailing_spaces"] if self._trims else []
+        nothing = text.tensors(), dict.fromkeys(names, empty), empty
+        gaps, tokens, gaps_before = only_if(tf.reduce_any(may_open, 0), search, nothing)
         return text.like(Text(*gaps)), Extracted(Tokens(**tokens), gaps_before)
 
     def _find(self, text: Text, starts: Tensor) -> _Matches:
