@@ -1,6 +1,5 @@
 """The flat byte representation, against Python's own UTF-8 codec."""
 
-import pytest
 import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
@@ -36,9 +35,7 @@ def test_follow_marks_each_chain():
     assert arrays.positions(reached).numpy().tolist() == [0, 2, 3, 4, 6]
 
 
-@pytest.mark.parametrize("threads", [0, 1])
-def test_shifts_wrap_around_with_and_without_a_thread_pool(threads, monkeypatch):
-    monkeypatch.setattr(tf.config.threading, "get_intra_op_parallelism_threads", lambda: threads)
+def test_shifts_wrap_around():
     assert arrays.before(tf.range(4)).numpy().tolist() == [3, 0, 1, 2]
     assert arrays.after(tf.range(4), 3).numpy().tolist() == [3, 0, 1, 2]
     assert arrays.after(tf.range(0)).numpy().tolist() == []

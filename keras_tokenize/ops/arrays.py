@@ -75,19 +75,12 @@ def mask_at(at: Tensor, size: Tensor) -> Tensor:
 
 def before(values: Tensor, steps: int = 1) -> Tensor:
     """What stands `steps` places earlier. It wraps around, so guard it with a mask of starts."""
-    return _rotated(values, steps)
+    return tf.roll(values, steps, 0)
 
 
 def after(values: Tensor, steps: int = 1) -> Tensor:
     """What stands `steps` places later. It wraps around too."""
-    return _rotated(values, -steps)
-
-
-def _rotated(values: Tensor, steps: int) -> Tensor:
-    # `Roll` is one op and not three, but it wakes a second thread even for a few bytes.
-    if tf.config.threading.get_intra_op_parallelism_threads() == 1:
-        return tf.roll(values, steps, 0)
-    return tf.concat([values[-steps:], values[:-steps]], 0)
+    return tf.roll(values, -steps, 0)
 
 
 def ranges(starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:

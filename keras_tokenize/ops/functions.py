@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import tensorflow as tf
+
+from keras_tokenize.ops.arrays import Tensor
 
 # The caller's graph optimizer has been through every function already.
 _NO_SECOND_PASS = tf.compat.v1.ConfigProto(
@@ -19,7 +21,7 @@ class Function:
     """
 
     _executor = ""
-    _is_inlined = True
+    _attributes: ClassVar[dict[str, bool]] = {}
 
     def __init__(self, function: Callable[..., Any], *signature: tf.DType | tf.TensorSpec) -> None:
         self._function = function
@@ -30,27 +32,32 @@ class Function:
 
     @cached_property
     def _graph(self) -> Any:
-        attributes = None if self._is_inlined else {"_noinline": True}
-        function = tf.function(self._function, autograph=False, experimental_attributes=attributes)
+        function = tf.function(
+            self._function, autograph=False, experimental_attributes=self._attributes
+        )
         with tf.experimental.function_executor_type(self._executor):
             return function.get_concrete_function(*self._signature)
 
     def __call__(self, *arguments: Any) -> Any:
-        graph = self._graph
         if tf.executing_eagerly():
-            return graph(*arguments)
-        results = tf.raw_ops.PartitionedCall(
-            args=[*arguments, *graph.captured_inputs],
-            Tout=[output.dtype for output in graph.outputs],
-            f=graph,
-            executor_type=self._executor,
-            config_proto=b"" if self._is_inlined else _NO_SECOND_PASS,
-        )
-        for result, output in zip(results, graph.outputs, strict=True):
+            return self._call_eagerly(*arguments)
+        results = self._call_in_graph(*arguments, *self._graph.captured_inputs)
+        for result, output in zip(results, self._graph.outputs, strict=True):
             result.set_shape(output.shape)
         remaining = iter(results)
         return tf.nest.map_structure(
             lambda output: None if output is None else next(remaining), self.outputs
+        )
+
+    def _call_eagerly(self, *arguments: Any) -> Any:
+        return self._graph(*arguments)
+
+    def _call_in_graph(self, *inputs: Tensor) -> list[Tensor]:
+        return tf.raw_ops.PartitionedCall(
+            args=inputs,
+            Tout=[output.dtype for output in self._graph.outputs],
+            f=self._graph,
+            config_proto=_NO_SECOND_PASS if self._attributes else b"",
         )
 
     @property
@@ -62,22 +69,37 @@ class Function:
 class SeparateFunction(Function):
     """A function that stays one op of its caller, so that passing it by costs nothing."""
 
-    _is_inlined = False
+    _attributes: ClassVar = {"_noinline": True}
 
 
-class SerialFunction(SeparateFunction):
+class SerialFunction(Function):
     """A function that runs op after op on one thread, which makes each op much cheaper.
 
-    It must hold no `If` and no call of another function. Those wait for a thread of the pool,
-    and there may be none free. `ops.flow` has the branches and loops to use.
+    It must hold no `If` and no call of another function. Those wait for a thread
+    of the pool, and there may be none free. `ops.flow` has the branches and loops to use.
     """
 
+    # Tracing for it also keeps TensorFlow's own loops from being lowered.
     _executor = "SINGLE_THREADED_EXECUTOR"
 
-    def __call__(self, *arguments: Any) -> Any:
-        # Only a call inside a graph can name its executor.
-        return (self._caller if tf.executing_eagerly() else super().__call__)(*arguments)
+    def _call_eagerly(self, *arguments: Any) -> Any:
+        return self._caller(*arguments)
 
     @cached_property
     def _caller(self) -> Function:
         return Function(self, *self._signature)
+
+    def _call_in_graph(self, *inputs: Tensor) -> list[Tensor]:
+        """Maps the function over a batch of one: only this op keeps each op off the pool too."""
+        graph = self._graph
+        graph.add_to_graph()
+        executor = tf.compat.v1.AttrValue(s=self._executor.encode())
+        results = tf.raw_ops.MapDefun(
+            arguments=[tf.expand_dims(inputs[0], 0)],
+            captured_inputs=inputs[1:],
+            output_types=[output.dtype for output in graph.outputs],
+            output_shapes=[output.shape for output in graph.outputs],
+            f=tf.compat.v1.NameAttrList(name=graph.name, attr={"_executor": executor}),
+            max_intra_op_parallelism=1,
+        )
+        return [tf.squeeze(result, 0) for result in results]
