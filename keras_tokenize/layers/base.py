@@ -1,6 +1,9 @@
 """What every layer on text needs from Keras. All uses of Keras's private names are here."""
 
-import itertools
+import array
+import contextlib
+import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -92,6 +95,10 @@ def as_tensor(inputs: Any, dtype: tf.DType) -> Tensor:
         inputs = inputs.tolist()
     if isinstance(inputs, list | tuple) and inputs and _is_row(inputs[0]):
         return _from_rows(inputs, dtype)
+    if dtype == tf.int64 and isinstance(inputs, list) and inputs and type(inputs[0]) is int:
+        # `array` reads a long list of plain integers several times faster.
+        with contextlib.suppress(TypeError, OverflowError):
+            return tf.constant(np.asarray(array.array("q", inputs)), dtype)
     try:
         return tf.convert_to_tensor(inputs, dtype)
     except ValueError as error:
@@ -109,7 +116,7 @@ def _from_rows(rows: Sequence[Any], dtype: tf.DType) -> Tensor:
     if not tf.executing_eagerly() and any(tf.is_symbolic_tensor(row) for row in rows):
         return tf.stack(rows)
     lists = (row if isinstance(row, list | tuple) else np.asarray(row).tolist() for row in rows)
-    values = as_tensor(list(itertools.chain.from_iterable(lists)), dtype)
+    values = as_tensor(functools.reduce(operator.iadd, lists, []), dtype)
     lengths = [len(row) for row in rows]
     if len(set(lengths)) > 1 or isinstance(values, tf.RaggedTensor):
         return tf.RaggedTensor.from_row_splits(values, np.cumsum([0, *lengths]), validate=False)

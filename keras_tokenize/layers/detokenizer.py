@@ -11,7 +11,7 @@ from keras_tokenize.layers.around import AroundTokenizer
 from keras_tokenize.layers.base import as_ids, attach_mask, attached_mask, refuse_symbolic
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.ops.arrays import Tensor
-from keras_tokenize.ops.functions import SerialFunction
+from keras_tokenize.ops.functions import AnyRankFunction, SerialFunction
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
@@ -62,9 +62,22 @@ class Detokenizer(AroundTokenizer):
         """
         mask, ids = attached_mask(ids) if mask is None else mask, as_ids(ids)
         refuse_symbolic(ids, "step", "a layer of your own that calls it")
-        with tf.device("/CPU:0"):
+        return self.graph(self._trace_step, self.skip_special_tokens)(ids, mask, emitted, final)
+
+    def _trace_step(self, skip_special_tokens: bool) -> Callable[..., tuple[Tensor, Tensor]]:
+        def step_rows(ids: Tensor, splits: Tensor, emitted: Tensor, final: Tensor) -> Any:
+            shape = tf.shape(splits) - 1
+            emitted, is_open = tf.broadcast_to(emitted, shape), ~tf.broadcast_to(final, shape)
+            texts = self.tok.pipeline.decoder.settled(ids, splits, skip_special_tokens, is_open)
+            lengths = tf.strings.length(texts)
+            starts = tf.clip_by_value(emitted, 0, lengths)
+            return tf.strings.substr(texts, starts, lengths - starts), tf.maximum(emitted, lengths)
+
+        rows = SerialFunction(step_rows, tf.int64, tf.int32, tf.int32, tf.bool)
+
+        def step(ids: Tensor, mask: Tensor | None, emitted: Tensor, final: Tensor) -> Any:
             values, splits = shapes.flat_ids(ids, mask)
-            pieces, emitted = self.graph(self._trace_step, self.skip_special_tokens)(
+            pieces, emitted = rows(
                 tf.cast(values, tf.int64),
                 splits,
                 tf.reshape(tf.cast(emitted, tf.int32), [-1]),
@@ -72,16 +85,7 @@ class Detokenizer(AroundTokenizer):
             )
             return shapes.strings_like(ids, pieces), shapes.strings_like(ids, emitted)
 
-    def _trace_step(self, skip_special_tokens: bool) -> Callable[..., tuple[Tensor, Tensor]]:
-        def step(ids: Tensor, splits: Tensor, emitted: Tensor, final: Tensor) -> Any:
-            rows = tf.shape(splits) - 1
-            emitted, is_open = tf.broadcast_to(emitted, rows), ~tf.broadcast_to(final, rows)
-            texts = self.tok.pipeline.decoder.settled(ids, splits, skip_special_tokens, is_open)
-            lengths = tf.strings.length(texts)
-            starts = tf.clip_by_value(emitted, 0, lengths)
-            return tf.strings.substr(texts, starts, lengths - starts), tf.maximum(emitted, lengths)
-
-        return SerialFunction(step, tf.int64, tf.int32, tf.int32, tf.bool)
+        return AnyRankFunction(step)
 
     def compute_output_shape(self, ids_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return ids_shape[:-1]

@@ -25,7 +25,7 @@ from keras_tokenize.layers.base import (
 )
 from keras_tokenize.ops.arrays import Tensor, take
 from keras_tokenize.ops.dense import Padding
-from keras_tokenize.ops.functions import Function, SerialFunction
+from keras_tokenize.ops.functions import AnyRankFunction, Function, SerialFunction
 from keras_tokenize.ops.origins import Unit
 from keras_tokenize.pipeline import Engine, Pipeline
 from keras_tokenize.spec import TokenizerSpec
@@ -170,17 +170,21 @@ class Tokenizer(TextLayer):
         """
         mask, ids = attached_mask(ids), as_ids(ids)
         refuse_symbolic(ids, "detokenize", "the Detokenizer layer")
-        with tf.device("/CPU:0"):
-            ids = tf.reshape(ids, [1]) if ids.shape.rank == 0 else ids
-            values, splits = shapes.flat_ids(ids, mask)
-            decode = self._decoder(bool(skip_special_tokens), bool(raw_bytes))
-            return shapes.strings_like(ids, decode(tf.cast(values, tf.int64), splits))
+        return self._decoder(bool(skip_special_tokens), bool(raw_bytes))(ids, mask)
 
     def _trace_decoder(self, skip_special_tokens: bool, raw_bytes: bool) -> Callable[..., Tensor]:
-        def decode(ids: Tensor, splits: Tensor) -> Tensor:
+        def decode_rows(ids: Tensor, splits: Tensor) -> Tensor:
             return self.pipeline.decoder(ids, splits, skip_special_tokens, raw_bytes)
 
-        return SerialFunction(decode, tf.int64, tf.int32)
+        serial = SerialFunction(decode_rows, tf.int64, tf.int32)
+        rows = AnyRankFunction(lambda ids, splits: serial(tf.cast(ids, tf.int64), splits))
+
+        def decode(ids: Tensor, mask: Tensor | None) -> Tensor:
+            ids = tf.reshape(ids, [1]) if ids.shape.rank == 0 else ids
+            values, splits = shapes.flat_ids(ids, mask)
+            return shapes.strings_like(ids, rows(values, splits))
+
+        return AnyRankFunction(decode)
 
     # The vocabulary
 

@@ -1,7 +1,7 @@
 """Functions that are traced once, and then shared by eager calls and by every graph."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import tensorflow as tf
@@ -103,3 +103,27 @@ class SerialFunction(Function):
             max_intra_op_parallelism=1,
         )
         return [tf.squeeze(result, 0) for result in results]
+
+
+class AnyRankFunction:
+    """A function of dense or ragged tensors and `None`s, on the CPU.
+
+    Its own small ops would each cost an eager caller as much as a whole graph does. So for dense
+    tensors it is traced, once for each combination of ranks and dtypes.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._traced = cache(self._trace)
+
+    def __call__(self, *arguments: Any) -> Any:
+        with tf.device("/CPU:0"):
+            if not tf.executing_eagerly() or any(isinstance(a, tf.RaggedTensor) for a in arguments):
+                return self._function(*arguments)
+            tensors = [None if a is None else tf.convert_to_tensor(a) for a in arguments]
+            kinds = (None if t is None else (t.shape.rank, t.dtype) for t in tensors)
+            return self._traced(*kinds)(*tensors)
+
+    def _trace(self, *kinds: tuple[int, tf.DType] | None) -> Any:
+        specs = (kind and tf.TensorSpec([None] * kind[0], kind[1]) for kind in kinds)
+        return tf.function(self._function, autograph=False).get_concrete_function(*specs)

@@ -131,11 +131,15 @@ class Text:
     @per_graph
     def continues(self) -> Tensor:
         """Bytes that may follow the byte before them in a character, whole or cut short."""
+        return between(self.data, 0x80, 0xBF) & ~(self.starts_row | self.is_out_of_range)
+
+    @per_graph
+    def is_out_of_range(self) -> Tensor:
+        """Second bytes that would make a character overlong, a surrogate or too large."""
         data, lead = self.data, before(self.data)
         overlong = (tf.equal(lead, 0xE0) & (data < 0xA0)) | (tf.equal(lead, 0xF0) & (data < 0x90))
         surrogate = tf.equal(lead, 0xED) & (data >= 0xA0)
-        too_large = tf.equal(lead, 0xF4) & (data >= 0x90)
-        return between(data, 0x80, 0xBF) & ~(self.starts_row | overlong | surrogate | too_large)
+        return overlong | surrogate | (tf.equal(lead, 0xF4) & (data >= 0x90))
 
     @per_graph
     def leads(self) -> Leads:

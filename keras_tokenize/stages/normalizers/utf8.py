@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor, after, before, positions
 from keras_tokenize.ops.edits import Edits, rewrite_if, splice
+from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import Text, between
 
 
@@ -21,7 +22,8 @@ def ill_formed(text: Text) -> Tensor:
 def replace_invalid(text: Text, per_byte: bool = False) -> Text:
     """Writes U+FFFD for each maximal ill-formed part, as Python does, or for each of its bytes."""
 
-    def replace(invalid: Tensor) -> Text:
+    def replace() -> Text:
+        invalid = ill_formed(text)
         if per_byte:
             starts = lasts = positions(invalid)
         else:
@@ -32,8 +34,16 @@ def replace_invalid(text: Text, per_byte: bool = False) -> Text:
             lasts = positions(invalid & ~after(extends_part))
         return splice(text, Edits(starts, lasts + 1, tf.constant("\ufffd")))
 
-    def check() -> Text:
-        invalid = ill_formed(text)
-        return rewrite_if(tf.reduce_any(invalid), text, lambda: replace(invalid))
+    return rewrite_if(
+        only_if(~text.is_ascii, lambda: _has_ill_formed(text), tf.constant(False)), text, replace
+    )
 
-    return rewrite_if(~text.is_ascii, text, check)
+
+def _has_ill_formed(text: Text) -> Tensor:
+    """Like `ill_formed`, in fewer steps: it need not say where."""
+    data = text.data
+    is_due = before((data >= 0xC0) | before((data >= 0xE0) | before(data >= 0xF0)))
+    follows = between(data, 0x80, 0xBF)
+    faults = (follows & (text.starts_row | ~is_due)) | (is_due & ~follows)
+    faults |= between(data, 0xC0, 0xC1) | (data >= 0xF5)
+    return tf.reduce_any(faults | text.is_out_of_range, 0)
