@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.ops.flow import branch
 
 # From about this size, `keep_many` is worth its twenty ops more.
 MANY = 4096
@@ -28,6 +29,13 @@ def keep_many(mask: Tensor, *columns: Tensor) -> list[Tensor]:
     """The same for long vectors. `Where` branches on each entry, and mispredicts on text."""
     targets, count = _counts_before(mask)
     return [arrays.place(column, targets, count + 1)[:-1] for column in columns]
+
+
+def keep_any(mask: Tensor, *columns: Tensor) -> list[Tensor]:
+    """Whichever of the two suits the size."""
+    return branch(
+        tf.size(mask) > MANY, lambda: keep_many(mask, *columns), lambda: keep(mask, *columns)
+    )
 
 
 def _counts_before(mask: Tensor) -> tuple[Tensor, Tensor]:

@@ -7,17 +7,23 @@ longest    a  b  -  abc
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
+from keras_tokenize.ops.chains import concat_list, empty_list, push
+from keras_tokenize.ops.filters import MANY, Keep, keep, keep_many
 from keras_tokenize.ops.flow import loop
 from keras_tokenize.ops.lookup import StaticTable
+from keras_tokenize.ops.text import Text
 from keras_tokenize.tables.trie import SYMBOL_COUNT, build_trie, flatten
 
 NO_SYMBOL = SYMBOL_COUNT - 1
+_NO_BYTE = 0x100
 
 
 class SymbolTrie(tf.Module):
@@ -42,22 +48,18 @@ class SymbolTrie(tf.Module):
         """
 
         def advance(
-            depth: Tensor, walkers: Tensor, nodes: Tensor, stopped: Tensor, last_nodes: Tensor
-        ) -> tuple[Tensor, ...]:
-            children = self.step(nodes, read(walkers, depth))
-            moving, stopping = tf.where(children >= 0), tf.where(children < 0)
-            return (
-                depth + 1,
-                tf.gather_nd(walkers, moving),
-                tf.gather_nd(children, moving),
-                tf.concat([stopped, tf.gather_nd(walkers, stopping)], 0),
-                tf.concat([last_nodes, tf.gather_nd(nodes, stopping)], 0),
-            )
+            keep: Keep, depth: Tensor, walkers: Tensor, nodes: Tensor, steps: list[Tensor]
+        ) -> tuple[Any, ...]:
+            nodes = self.step(nodes, read(walkers, depth))
+            moved = keep(nodes >= 0, walkers, nodes)
+            return depth + 1, *moved, [push(*pair) for pair in zip(steps, moved, strict=True)]
 
-        nothing = tf.zeros([0], tf.int32)
-        state = (0, tf.range(count), tf.fill([count], self.root), nothing, nothing)
-        *_, stopped, nodes = loop(lambda _, left, *__: tf.size(left) > 0, advance, state)
-        return arrays.place(take(self._longest_key, nodes), stopped, count)
+        state = (0, tf.range(count), tf.fill([count], self.root), [empty_list([-1])] * 2)
+        state = loop(lambda _, left, *__: tf.size(left) > MANY, partial(advance, keep_many), state)
+        steps = loop(lambda _, left, *__: tf.size(left) > 0, partial(advance, keep), state)[-1]
+        # Of each walker's steps, the last one is placed.
+        walkers, nodes = (concat_list(items, tf.int32, [-1]) for items in steps)
+        return take(self._longest_key, arrays.place(nodes, walkers, count, self.root))
 
 
 class Trie(tf.Module):
@@ -71,17 +73,18 @@ class Trie(tf.Module):
         self._lengths = arrays.constant(np.append(0, lengths), np.int32)
         self._values = arrays.constant([-1, *keys.values()], np.int32)
 
-    def longest(self, data: Tensor, starts: Tensor, limits: Tensor) -> tuple[Tensor, Tensor]:
-        """The end and the value of the longest key at each start that stops by its limit.
+    def longest(self, text: Text, starts: Tensor) -> tuple[Tensor, Tensor]:
+        """The end and the value of the longest key at each start that stops within its row.
 
         Where there is none, the end is the start and the value is -1.
         """
-        padded = tf.concat([data, [0]], 0)
+        # Past its first byte, a walker finds no way on at the start of a row.
+        symbols = tf.cast(text.data, tf.int32) + tf.cast(text.starts_row, tf.int32) * _NO_BYTE
+        symbols = tf.concat([symbols, [_NO_BYTE]], 0)
 
         def read(walkers: Tensor, depth: Tensor) -> Tensor:
-            at = take(starts, walkers) + depth
-            symbols = tf.cast(take(padded, at), tf.int64)
-            return tf.where(at < take(limits, walkers), symbols, NO_SYMBOL)
+            found = take(symbols, take(starts, walkers) + depth)
+            return tf.cast(found & tf.where(depth > 0, -1, _NO_BYTE - 1), tf.int64)
 
         entries = self._trie.longest_keys(tf.size(starts), read) + 1
         return starts + take(self._lengths, entries), take(self._values, entries)

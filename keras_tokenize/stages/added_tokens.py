@@ -15,6 +15,7 @@ from keras_tokenize import spec
 from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.arrays import Tensor, after, count_below, take
 from keras_tokenize.ops.classes import CharClasses
+from keras_tokenize.ops.filters import keep
 from keras_tokenize.ops.flow import only_if
 from keras_tokenize.ops.text import Text, join_bytes
 from keras_tokenize.ops.tokens import Tokens
@@ -96,9 +97,10 @@ class AddedTokens(tf.Module):
 
     def _find(self, text: Text, starts: Tensor) -> _Matches:
         """Leftmost first, and of those the longest."""
-        rows = count_below(text.bounds, starts, inclusive=True) - 1
-        ends, kinds = self._trie.longest(text.data, starts, take(text.bounds, rows + 1))
-        matches = _Matches(kinds, rows, starts, ends).select(kinds >= 0)
+        ends, kinds = self._trie.longest(text, starts)
+        kinds, starts, ends = keep(kinds >= 0, kinds, starts, ends)
+        rows = arrays.row_ids(count_below(starts, text.bounds))
+        matches = _Matches(kinds, rows, starts, ends)
         overlaps = tf.reduce_any(matches.ends[:-1] > matches.starts[1:], 0)
         is_taken = only_if(
             overlaps,

@@ -97,6 +97,8 @@ class Templates(tf.Module):
         is_bare = len(self.layout(False)) == 1 and not self.added_count(False)
         if is_bare and max_length is None:
             return self._trimmed(tokens, tokens.splits, False)
+        if max_length is None and len(tokens.columns()) == len(_sequences(self.layout(False))) == 1:
+            return _around_ids(tokens, self.layout(False))
         starts, ends = tokens.splits[:-1], tokens.splits[1:]
         if max_length is not None:
             ends = tf.minimum(ends, starts + self.room(max_length, False))
@@ -142,6 +144,18 @@ class Templates(tf.Module):
             starts = tf.minimum(starts + leading, ends)
             ends = tf.where(ends >= trailing, tf.maximum(ends - trailing, starts), ends)
         return tokens._replace(starts=starts, ends=ends, leading_spaces=None, trailing_spaces=None)
+
+
+def _around_ids(tokens: Tokens, layout: Layout) -> Tokens:
+    """Whole rows of bare ids can be placed, which costs a third of a gather."""
+    added = [item.id for item in layout if _is_token(item)]
+    opening = next(slot for slot, item in enumerate(layout) if not _is_token(item))
+    splits = tokens.splits + tf.range(tf.size(tokens.splits)) * len(added)
+    starts, ends = splits[:-1] + opening, splits[1:] - (len(added) - opening)
+    slots = [starts + n - opening if n < opening else ends + n - opening for n in range(len(added))]
+    ids = [tokens.ids, *(tf.fill(tf.shape(starts), index) for index in added)]
+    targets = [arrays.ranges(starts, ends)[0], *slots]
+    return Tokens(splits, arrays.place(tf.concat(ids, 0), tf.concat(targets, 0), splits[-1]))
 
 
 def _is_token(item: TemplateSequence | TemplateToken) -> bool:

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
-from keras_tokenize.ops.filters import keep
+from keras_tokenize.ops.filters import keep_any
 from keras_tokenize.ops.flow import branch
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.packed import CommonWords, group_repeats
@@ -88,7 +88,7 @@ class Words(tf.Module):
             opens |= cuts
         edges = arrays.positions(tf.concat([opens, [True]], 0))
         starts, ends = edges[:-1], edges[1:]
-        return [starts, ends] if dropped is None else keep(~take(dropped, starts), starts, ends)
+        return [starts, ends] if dropped is None else keep_any(~take(dropped, starts), starts, ends)
 
     def _sort(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
         def packed() -> _Sorted:

@@ -75,7 +75,7 @@ class MergeRounds(tf.Module):
                 finished = tf.concat([done, *keep_many(is_final, cells)], 0)
                 return cells | flags, stays & ~is_final, finished
 
-            are_many = tf.reduce_sum(tf.cast(is_final, tf.int32), 0) * 4 > tf.size(cells)
+            are_many = tf.reduce_sum(tf.cast(is_final, tf.int32), 0) * 8 > tf.size(cells)
             left, staying, finished = only_if(are_many, set_aside, (cells, stays, done))
             return *keep_many(staying, left), finished, _can_merge(lowest)
 
@@ -110,8 +110,9 @@ class MergeRounds(tf.Module):
     def _is_next(self, cells: Tensor, merges: Tensor, is_tangled: Tensor) -> Tensor:
         """In each word that holds a tangled merge, the pair that plain BPE merges next."""
         bounds = _closed(arrays.positions(cells & _STARTS_WORD > 0), cells)
-        words, _ = tf.unique(arrays.count_below(bounds, arrays.positions(is_tangled), True))
-        at, splits = arrays.ranges(take(bounds, words - 1), take(bounds, words))
+        tangled_words = take(arrays.row_ids(bounds), arrays.positions(is_tangled))
+        words = arrays.positions(arrays.mask_at(tangled_words, tf.size(bounds)))
+        at, splits = arrays.ranges(take(bounds, words), take(bounds, words + 1))
         last = self._priorities.shape[0] - 1
         priorities = take(self._priorities, tf.minimum(take(merges, at), last))
         keys = tf.bitwise.left_shift(priorities, 32) + tf.cast(at, tf.int64)

@@ -13,6 +13,7 @@ from keras_tokenize import spec
 from keras_tokenize.errors import Refusal
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, after, before, take
+from keras_tokenize.ops.filters import keep_any
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.text import Text, ValidText
 from keras_tokenize.stages.models.units import char_symbols
@@ -106,14 +107,12 @@ class FirstSymbols(tf.Module):
             if self._alphabet.fuses_unknowns:
                 opens_unknown &= words.starts_row | ~before(self._spread(words, opens_unknown))
             symbols = tf.where(opens_unknown, tf.constant(self._unk, tf.int64), symbols)
-        at = arrays.positions(symbols >= 0)
-        if not self._alphabet.drops_units:
-            return take(symbols, at), at, take(words.starts_row, at)
-        return (
-            take(symbols, at),
-            at,
-            arrays.mask_at(arrays.count_below(at, words.bounds), tf.size(at)),
+        symbols, at, starts_word = keep_any(
+            symbols >= 0, symbols, tf.range(words.size), words.starts_row
         )
+        if self._alphabet.drops_units:
+            starts_word = arrays.mask_at(arrays.count_below(at, words.bounds), tf.size(at))
+        return symbols, at, starts_word
 
     def dropped(self, words: Text) -> Tensor:
         """The bytes of the units that vanish."""

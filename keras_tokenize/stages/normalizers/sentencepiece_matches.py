@@ -85,8 +85,7 @@ class RuleMatcher(tf.Module):
 
     @staticmethod
     def _match(trie: Trie, text: Text, starts: Tensor, invalid: Tensor) -> tuple[Tensor, ...]:
-        row_ends = take(text.bounds, count_below(text.bounds, starts, inclusive=True))
-        ends, numbers = trie.longest(text.data, starts, row_ends)
+        ends, numbers = trie.longest(text, starts)
         found = positions((numbers >= 0) | invalid)
         ends, numbers = tf.maximum(ends, starts + 1), tf.maximum(numbers, 0)
         starts, ends, numbers = (take(column, found) for column in (starts, ends, numbers))
