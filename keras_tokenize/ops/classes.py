@@ -154,9 +154,8 @@ class SetTables(tf.Module):
 
     def _look_up_gathered(self, text: Text) -> tuple[Tensor, list[Tensor]]:
         """Makes a small text with a row for each run of bytes outside ASCII."""
-        is_narrow = text.data < 0x80
-        at = few_positions(~is_narrow)
-        run_starts = positions(take(before(is_narrow) | text.starts_row, at))
+        at = few_positions(text.data >= 0x80)
+        run_starts = positions(tf.not_equal(at - 1, before(at)) | take(text.starts_row, at))
         runs = Text(take(text.data, at), tf.concat([run_starts, [tf.size(at)]], 0))
         found = self._look_up_in_place(runs)
         return tf.nest.map_structure(lambda values: place(values, at, text.size), found)

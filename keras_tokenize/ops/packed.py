@@ -58,8 +58,8 @@ def _find(table: Tensor, slots: Tensor, rests: Tensor) -> tuple[Tensor, Tensor]:
 def _hash(words: Tensor) -> tuple[Tensor, Tensor]:
     """A slot, and the rest of the word's bits above 16 free ones. An odd factor loses nothing."""
     products = words * _ODD_NUMBER
-    top = tf.cast(tf.bitwise.right_shift(products, 64 - _SLOT_BITS), tf.int32)
-    return top & (_SLOTS - 1), tf.bitwise.left_shift(products, _SLOT_BITS)
+    slots = tf.bitwise.right_shift(tf.bitcast(products, tf.uint64), 64 - _SLOT_BITS)
+    return tf.bitcast(slots, tf.int64), tf.bitwise.left_shift(products, _SLOT_BITS)
 
 
 class CommonWords(tf.Module):
@@ -80,5 +80,14 @@ class CommonWords(tf.Module):
     def __call__(self, text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
         """Whether each span is one of the words, and if so its id."""
         words, is_short = _pack(text, starts, ends)
-        is_found, ids = _find(self._table, *_hash(words))
+        slots, rests = _hash(words)
+        is_found, ids = _find(_in_cache(self._table, slots), slots, rests)
         return is_found & is_short, ids
+
+
+def _in_cache(table: Tensor, slots: Tensor) -> Tensor:
+    """`table`, read straight through once `slots` are known. That is faster than missing each."""
+    with tf.control_dependencies([slots]):
+        highest = tf.reduce_max(table)
+    # The optimizer would drop a result that nothing uses.
+    return tf.reshape(table, tf.cast(highest < highest, tf.int32) + table.shape.as_list())

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, take
-from keras_tokenize.ops.filters import keep_any
+from keras_tokenize.ops.filters import keep, keep_any
 from keras_tokenize.ops.flow import branch
 from keras_tokenize.ops.lookup import StaticTable
 from keras_tokenize.ops.packed import CommonWords, group_repeats
@@ -30,19 +30,21 @@ _SHORT_WORD = 6
 
 
 class _Sorted(NamedTuple):
-    """Words by what is known of them.
+    """Words by what is known of them. An *entry* is a distinct word, or else simply a word.
 
     Attributes:
-        distinct: The words that are not known yet.
-        entries: Which of those each unknown word is.
-        unknown: Where the unknown words are among all.
-        ids: An id for every word, which is right for the known ones. Empty if none is known.
+        ids: For each entry its id, if it is one token.
+        missed: The other entries.
+        misses: Their distinct strings.
+        miss_numbers: Which of those each of `missed` is. Empty if the entries are distinct.
+        entries: Each word's entry. Empty if the entries are simply the words.
     """
 
-    distinct: Tensor
-    entries: Tensor
-    unknown: Tensor
     ids: Tensor
+    missed: Tensor
+    misses: Tensor
+    miss_numbers: Tensor
+    entries: Tensor
 
 
 class Words(tf.Module):
@@ -91,33 +93,38 @@ class Words(tf.Module):
         return [starts, ends] if dropped is None else keep_any(~take(dropped, starts), starts, ends)
 
     def _sort(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
+        def by_strings() -> _Sorted:
+            return self._among_distinct(*tf.unique(text.substrings(starts, ends)))
+
         def packed() -> _Sorted:
             return branch(
                 text.is_mostly_wide,
-                lambda: _without_repeats(text, starts, ends),
-                lambda: self._without_common_words(text, starts, ends),
+                lambda: self._among_distinct(*_distinct_pieces(text, starts, ends)),
+                lambda: self._common_first(text, starts, ends),
             )
 
         are_long = text.is_mostly_wide & (tf.size(starts) <= text.size // _SHORT_WORD)
-        are_strings = (text.size < _SHORT_TEXT) | are_long
-        return branch(are_strings, lambda: _by_strings(text, starts, ends), packed)
+        return branch((text.size < _SHORT_TEXT) | are_long, by_strings, packed)
 
-    def _without_common_words(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
-        is_known, ids = self._common_words(text, starts, ends)
-        rest = arrays.positions(~is_known)
+    def _among_distinct(self, distinct: Tensor, entries: Tensor) -> _Sorted:
+        ids = self._whole_words.lookup(distinct)
+        missed = arrays.positions(ids < 0)
+        return _Sorted(ids, missed, take(distinct, missed), tf.zeros([0], tf.int32), entries)
+
+    def _common_first(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
+        is_common, ids = self._common_words(text, starts, ends)
+        rest = arrays.positions(~is_common)
         words = text.substrings(take(starts, rest), take(ends, rest))
         found = self._whole_words.lookup(words)
-        missed = arrays.positions(found < 0)
-        distinct, entries = tf.unique(take(words, missed))
-        return _Sorted(distinct, entries, take(rest, missed), arrays.overwrite(ids, rest, found))
+        missed, misses = keep(found < 0, rest, words)
+        ids = arrays.overwrite(ids, rest, found)
+        return _Sorted(ids, missed, *tf.unique(misses), tf.zeros([0], tf.int32))
 
     def _encode(self, words: _Sorted, spans: bool) -> Tokens:
         """A row per word. Starts count from the word's start, and ends from its end."""
-        ids = self._whole_words.lookup(words.distinct)
-        missed = arrays.positions(ids < 0)
 
         def with_misses() -> Tokens:
-            text = Text.from_strings(take(words.distinct, missed))
+            text = Text.from_strings(words.misses)
             split = self._model.encode(text, spans)
             if spans:
                 owners = arrays.row_ids(split.splits)
@@ -125,27 +132,22 @@ class Words(tf.Module):
                     starts=split.starts - take(text.bounds, owners),
                     ends=split.ends - take(text.bounds, owners + 1),
                 )
-            return split.among_singles(ids, missed)
+            return _repeated(split, words.miss_numbers).among_singles(ids, words.missed)
 
+        ids = words.ids
         whole = Tokens(tf.range(tf.size(ids) + 1), ids, *[tf.zeros_like(ids)] * (2 * spans))
-        tokens = whole.replaced_if(tf.size(missed) > 0, with_misses).take_rows(words.entries)
-        return tokens.replaced_if(
-            tf.size(words.ids) > 0, lambda: tokens.among_singles(words.ids, words.unknown)
-        )
+        return _repeated(whole.replaced_if(tf.size(words.missed) > 0, with_misses), words.entries)
 
 
-def _by_strings(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
-    nothing = tf.zeros([0], tf.int32)
-    distinct, entries = tf.unique(text.substrings(starts, ends))
-    return _Sorted(distinct, entries, nothing, nothing)
+def _repeated(tokens: Tokens, rows: Tensor) -> Tokens:
+    """Without `rows`, the tokens as they are."""
+    return tokens.replaced_if(tf.size(rows) > 0, lambda: tokens.take_rows(rows))
 
 
-def _without_repeats(text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
-    """Outside ASCII, words are seldom one token, but the pieces between cuts repeat."""
+def _distinct_pieces(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
+    """Like `tf.unique`. Outside ASCII, words are seldom one token, but their pieces repeat."""
     examples, alone, groups = group_repeats(text, starts, ends)
-    others = _by_strings(text, take(starts, alone), take(ends, alone))
     grouped = text.substrings(take(starts, examples), take(ends, examples))
-    return others._replace(
-        distinct=tf.concat([grouped, others.distinct], 0),
-        entries=arrays.overwrite(groups, alone, others.entries + tf.size(examples)),
-    )
+    others, numbers = tf.unique(text.substrings(take(starts, alone), take(ends, alone)))
+    entries = arrays.overwrite(groups, alone, numbers + tf.size(examples))
+    return tf.concat([grouped, others], 0), entries

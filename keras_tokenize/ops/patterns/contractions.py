@@ -5,17 +5,17 @@ first    0  0  1  0  0  0  0  1
 last     0  0  0  1  0  0  0  1
 """
 
+import itertools
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor, after, before
+from keras_tokenize.ops.arrays import Tensor, before, few_positions, mask_at, take
 from keras_tokenize.ops.classes import View
+from keras_tokenize.ops.filters import keep
 from keras_tokenize.ops.flow import only_if
-from keras_tokenize.ops.text import between
 
 APOSTROPHE = ord("'")
-_LONG_S = "ſ".encode()
 
 
 class Endings(NamedTuple):
@@ -26,19 +26,29 @@ class Endings(NamedTuple):
 
 
 def find_endings(view: View, apostrophes: Tensor, starts: Tensor, any_case: bool) -> Endings:
-    data = view.text.data
-    letter = data | 0x20 if any_case else data
-    following, joined = after(letter), ~starts
-    is_short = between(letter, ord("s"), ord("t"))
-    is_short |= tf.equal(letter, ord("m")) | tf.equal(letter, ord("d"))
-    is_r_or_v = tf.equal(letter | 4, ord("v"))
-    is_long = is_r_or_v & tf.equal(following, ord("e"))
-    is_long |= tf.equal(letter, ord("l")) & tf.equal(following, ord("l"))
-    if any_case and view.is_wide:
-        is_long |= tf.equal(data, _LONG_S[0]) & tf.equal(after(data), _LONG_S[1])
-    candidates = before(apostrophes) & joined
-    short, long = candidates & is_short, candidates & is_long & after(joined)
-    return Endings(short | long, short | before(long))
+    at, size = few_positions(apostrophes) + 1, view.text.size
+    # A byte that starts a piece reads as 0, and one past the end reads the first, which does.
+    following = tf.expand_dims(at, 1) + [0, 1]
+    following *= tf.cast(following < size, tf.int32)
+    pairs = tf.where(
+        take(starts, following), tf.constant(0, tf.uint8), take(view.text.data, following)
+    )
+    pairs = tf.cast(tf.bitcast(pairs, tf.uint16), tf.int32)
+    is_short, is_long = (
+        tf.reduce_any(tf.equal(tf.expand_dims(read, 1), _spellings(length, any_case)), 1)
+        for length, read in ((1, pairs & 0xFF), (2, pairs))
+    )
+    firsts, lasts = keep(is_short | is_long, at, at + tf.cast(is_long, tf.int32))
+    return Endings(mask_at(firsts, size), mask_at(lasts, size))
+
+
+def _spellings(length: int, any_case: bool) -> list[int]:
+    """The endings of this many bytes, as little-endian numbers."""
+    endings = ["s", "t", "m", "d", "re", "ve", "ll"]
+    if any_case:
+        cases = (itertools.product(*zip(ending, ending.upper(), strict=True)) for ending in endings)
+        endings = [*map("".join, itertools.chain(*cases)), "ſ"]
+    return [int.from_bytes(e.encode(), "little") for e in endings if len(e.encode()) == length]
 
 
 def cut_contractions(view: View, cuts: Tensor, starts: Tensor, any_case: bool = False) -> Tensor:

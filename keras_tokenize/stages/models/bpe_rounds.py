@@ -132,8 +132,8 @@ def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> tuple[Ten
         right_bound = after(own_right_bound)
     is_final = tf.equal(tf.minimum(left_bound, own_right_bound), NO_MERGE)
     left_is_safe, right_is_safe = times < left_bound, times <= right_bound
-    safe = (left_is_safe & right_is_safe) | is_lowest
     repeats = tf.equal(times, before(times)) & (times < NO_MERGE)
+    safe = ((left_is_safe & right_is_safe) | is_lowest) & ~repeats
 
     def alternate() -> Tensor:
         """In a run of one pair, such as `=====`, every other pair fires, from the first."""
@@ -142,9 +142,10 @@ def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> tuple[Ten
         heads = arrays.repeat(take(at, begins) - 1, arrays.lengths_of(_closed(begins, at)))
         in_step = tf.equal((at - heads) & 1, 0) & take(left_is_safe | is_lowest, heads)
         in_run = arrays.place(in_step, at, tf.size(times), False)
-        return (safe & ~repeats) | (in_run & (right_is_safe | is_lowest))
+        return safe | (in_run & (right_is_safe | is_lowest))
 
-    return only_if(tf.reduce_any(repeats, 0), alternate, safe), is_final
+    # A short run loses a round at most by waiting.
+    return only_if(tf.reduce_any(repeats & before(repeats, 2), 0), alternate, safe), is_final
 
 
 def _in_order(cells: Tensor) -> Tensor:
