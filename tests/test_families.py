@@ -3,9 +3,13 @@
 import dataclasses
 import functools
 import json
+import random
+import re
 import shutil
+import string
 
 import pytest
+import tensorflow as tf
 import tokenizers
 from hypothesis import given
 from hypothesis import strategies as st
@@ -38,6 +42,43 @@ def texts():
     )
 
 
+@functools.cache
+def batches_by_route():
+    """What a long batch is made of decides how its words are cut, found and merged."""
+    rng = random.Random(0)
+    odd = [text for text in HARD_TEXTS + conformance.drawn_texts(200) if len(text) < 200]
+    odd = [text for text in odd if "\0" not in text]
+    prose = ["\n".join(PROSE[at : at + 10]) for at in range(0, 3000, 10)]
+
+    def drawn(characters):
+        return ["".join(rng.choices(characters, k=300)) for _ in range(200)]
+
+    return {
+        "prose": prose + odd,
+        "prose with a NUL": [*prose, "the\0 a\0\0 \0the"],
+        "no spaces": drawn(string.ascii_letters + string.digits + "+/=-") + odd,
+        "short wide pieces": drawn("的一是了中文，。 приветé😀a1") + odd,
+        "long wide words": drawn("приветмирकखगािी" * 2 + " ") + odd,
+    }
+
+
+def serial_ops(tokenizer):
+    """The ops that run on one thread, in encoding with offsets and in decoding."""
+
+    @tf.function(input_signature=[tf.TensorSpec([None], tf.string)])
+    def both(texts):
+        return tokenizer.detokenize(tokenizer.tokenize_with_offsets(texts, "char")[0])
+
+    library = both.get_concrete_function().graph.as_graph_def().library
+    nodes = {function.signature.name: function.node_def for function in library.function}
+
+    def called(node):
+        inner = (n for a in node.attr.values() if a.func.name for n in nodes[a.func.name])
+        return {op for n in inner for op in (n.op, *called(n))}
+
+    return set().union(*(called(n) for ns in nodes.values() for n in ns if n.op == "MapDefun"))
+
+
 @pytest.mark.parametrize("name", FAMILIES)
 def test_ids_are_the_references(name):
     family = FAMILIES[name]()
@@ -47,6 +88,13 @@ def test_ids_are_the_references(name):
     if name not in PIPELINES:
         return
     assert conformance.differing_decodings(tokenizer, family, texts()) == []
+
+    for route, batch in batches_by_route().items():
+        assert conformance.differing_ids(tokenizer, family, batch)[0] == [], route
+    # These would wait for a thread that a busy pool does not have.
+    ops = serial_ops(tokenizer)
+    assert "StatelessWhile" in ops
+    assert not {op for op in ops if re.search("If$|Case$|Call$|MapDefun|^While", op)}
 
     # Small inputs take other branches than large ones, and rows must not affect each other.
     assert [tokenizer(text).numpy().tolist() for text in HARD_TEXTS] == family.ids(HARD_TEXTS)
