@@ -15,7 +15,7 @@ _NO_SECOND_PASS = tf.compat.v1.ConfigProto(
 
 
 class Function:
-    """A function of tensors that changes nothing. A dtype in `signature` stands for a vector.
+    """A function on the CPU that changes nothing. A dtype in `signature` stands for a vector.
 
     In a graph it is a stateless call, whatever it holds, which iterator checkpoints need.
     """
@@ -32,9 +32,11 @@ class Function:
 
     @cached_property
     def _graph(self) -> Any:
-        function = tf.function(
-            self._function, autograph=False, experimental_attributes=self._attributes
-        )
+        def on_cpu(*arguments: Tensor) -> Any:
+            with tf.device("/CPU:0"):
+                return self._function(*arguments)
+
+        function = tf.function(on_cpu, autograph=False, experimental_attributes=self._attributes)
         with tf.experimental.function_executor_type(self._executor):
             return function.get_concrete_function(*self._signature)
 
@@ -75,8 +77,8 @@ class SeparateFunction(Function):
 class SerialFunction(Function):
     """A function that runs op after op on one thread, which makes each op much cheaper.
 
-    It must hold no `If` and no call of another function. Those wait for a thread
-    of the pool, and there may be none free. `ops.flow` has the branches and loops to use.
+    It must hold no `If` and no call of another function. Those wait for a thread of the pool,
+    and there may be none free. `ops.flow` has the branches and loops to use.
     """
 
     # Tracing for it also keeps TensorFlow's own loops from being lowered.

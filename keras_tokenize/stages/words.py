@@ -118,7 +118,8 @@ class Words(tf.Module):
         found = self._whole_words.lookup(words)
         missed, misses = keep(found < 0, rest, words)
         ids = arrays.overwrite(ids, rest, found)
-        return _Sorted(ids, missed, *tf.unique(misses), tf.zeros([0], tf.int32))
+        misses, numbers = tf.unique(misses)
+        return _Sorted(ids, missed, misses, numbers, tf.zeros([0], tf.int32))
 
     def _encode(self, words: _Sorted, spans: bool) -> Tokens:
         """A row per word. Starts count from the word's start, and ends from its end."""

@@ -49,10 +49,10 @@ class RuleMatcher(tf.Module):
         may_start_key, invalid = branch(text.is_ascii, for_ascii, for_wide)
         starts = positions(may_start_key | invalid)
         ends, numbers = starts + 1, tf.zeros_like(starts)
-        if self._trie is not None:
+        if (trie := self._trie) is not None:
             starts, ends, numbers = only_if(
                 tf.size(starts) > 0,
-                lambda: self._match(self._trie, text, starts, take(invalid, starts)),
+                lambda: self._match(trie, text, starts, take(invalid, starts)),
                 (starts, starts, starts),
             )
         return Edits(starts, ends, take(self._strings, numbers))
