@@ -76,7 +76,8 @@ def test_a_pool_of_one_thread_is_enough():
 import tensorflow as tf
 tf.config.threading.set_inter_op_parallelism_threads(1)
 import keras_tokenize as kt
-tok = kt.WordPieceTokenizer(["[UNK]", "[CLS]", "[SEP]", "a", "##b"], add_special_tokens=False)
+vocab = ["[UNK]", "[CLS]", "[SEP]", "a", "##b"]
+tok = kt.WordPieceTokenizer(vocab, lowercase=True, add_special_tokens=False)
 ids = tok(["ab \\u00e1 " * 1000] * 1000)
 print(ids[-1, :3].numpy().tolist(), tok.detokenize(ids[-1, :3]).numpy().decode())
 """
