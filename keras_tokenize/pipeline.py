@@ -133,7 +133,7 @@ class Pipeline(tf.Module):
         return SerialFunction(encode, tf.string)
 
     def encode_chunk(self, texts: Tensor, offsets: origins.Unit | None, word_ids: bool) -> Tokens:
-        """The stages themselves, which `encode` traces."""
+        """The stages themselves, which `encode` and `encode_single` trace."""
         text = original = Text.from_strings(texts)
         if offsets or (self._pre_tokenizers.needs_origin and self._rewrites_chars):
             text = origins.with_origins(text, offsets or "byte")

@@ -70,7 +70,7 @@ def test_eager_calls_trace_once_for_each_rank():
     assert ranks == [1, 2, 0]
 
 
-def test_a_pool_of_one_thread_is_enough():
+def test_a_pool_of_one_thread_is_enough_and_nothing_is_logged():
     """With more chunks in flight than threads, a function that waited for the pool would hang."""
     program = """
 import tensorflow as tf
@@ -84,3 +84,4 @@ print(ids[-1, :3].numpy().tolist(), tok.detokenize(ids[-1, :3]).numpy().decode()
     words = [sys.executable, "-c", program]
     done = subprocess.run(words, capture_output=True, text=True, timeout=300, check=True)
     assert done.stdout == "[3, 4, 3] ab a\n"
+    assert "WARNING:tensorflow" not in done.stderr

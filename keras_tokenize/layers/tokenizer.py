@@ -177,6 +177,7 @@ class Tokenizer(TextLayer):
             return self.pipeline.decoder(ids, splits, skip_special_tokens, raw_bytes)
 
         serial = SerialFunction(decode_rows, tf.int64, tf.int32)
+        # Ragged ids skip the outer trace, but their cast need not.
         rows = AnyRankFunction(lambda ids, splits: serial(tf.cast(ids, tf.int64), splits))
 
         def decode(ids: Tensor, mask: Tensor | None) -> Tensor:

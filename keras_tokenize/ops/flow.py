@@ -64,7 +64,7 @@ def _while(
     outer = tf.compat.v1.get_default_graph()
     results: list[Tensor] = []
 
-    def body(_: Tensor, *current: Tensor) -> list[Tensor]:
+    def body(started: Tensor, *current: Tensor) -> list[Tensor]:
         goes_on, following = step(*current)
         graph = tf.compat.v1.get_default_graph()
         goes_on, *results[:] = (
@@ -74,6 +74,7 @@ def _while(
         captured = list(graph.internal_captures)
         if state:
             return [goes_on, *results, *captured]
+        # Blanks are captured last, so that each stands in the place of its result.
         for result in results:
             with outer.as_default():
                 blank = tf.zeros([0] * result.shape.rank, result.dtype)
@@ -102,6 +103,6 @@ def _any_size(tensor: Tensor) -> tf.TensorSpec:
 @functools.lru_cache(maxsize=1024)
 def _first_argument(*dtypes: tf.DType) -> Any:
     with tf.init_scope():
-        return tf.function(lambda first, *_: first, autograph=False).get_concrete_function(
+        return tf.function(lambda first, *rest: first, autograph=False).get_concrete_function(
             tf.TensorSpec([], tf.bool), *(tf.TensorSpec(None, dtype) for dtype in dtypes[1:])
         )

@@ -8,11 +8,6 @@ import tensorflow as tf
 
 from keras_tokenize.ops.arrays import Tensor
 
-# The caller's graph optimizer has been through every function already.
-_NO_SECOND_PASS = tf.compat.v1.ConfigProto(
-    graph_options={"rewrite_options": {"disable_meta_optimizer": True}}
-).SerializeToString()
-
 
 class Function:
     """A function on the CPU that changes nothing. A dtype in `signature` stands for a vector.
@@ -22,6 +17,7 @@ class Function:
 
     _executor = ""
     _attributes: ClassVar[dict[str, bool]] = {}
+    _config = b""
 
     def __init__(self, function: Callable[..., Any], *signature: tf.DType | tf.TensorSpec) -> None:
         self._function = function
@@ -59,7 +55,7 @@ class Function:
             args=inputs,
             Tout=[output.dtype for output in self._graph.outputs],
             f=self._graph,
-            config_proto=_NO_SECOND_PASS if self._attributes else b"",
+            config_proto=self._config,
         )
 
     @property
@@ -72,6 +68,10 @@ class SeparateFunction(Function):
     """A function that stays one op of its caller, so that passing it by costs nothing."""
 
     _attributes: ClassVar = {"_noinline": True}
+    # The caller's graph optimizer has been through it already.
+    _config = tf.compat.v1.ConfigProto(
+        graph_options={"rewrite_options": {"disable_meta_optimizer": True}}
+    ).SerializeToString()
 
 
 class SerialFunction(Function):

@@ -41,7 +41,7 @@ def group_repeats(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Ten
     owners = arrays.place(
         tf.range(1, tf.size(starts) + 1) * tf.cast(is_short, tf.int32), slots, _SLOTS
     )
-    used = arrays.positions(owners[:_NO_ID])
+    used = arrays.positions(owners[:_NO_ID])  # With the last slot, a group could be `_NO_ID`.
     owners = take(owners, used) - 1
     entries = take(rests, owners) + tf.range(tf.size(used, tf.int64))
     is_grouped, groups = _find(arrays.place(entries, used, _SLOTS, _NO_ID), slots, rests)
