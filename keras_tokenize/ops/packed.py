@@ -19,6 +19,7 @@ _MAX_BYTES = 8
 _SLOT_BITS = 16  # The table stays in the processor's cache.
 _SLOTS = 1 << _SLOT_BITS
 _NO_ID = _SLOTS - 1
+_PER_CACHE_LINE = 8
 _ODD_NUMBER = 0x5851F42D4C957F2D
 
 
@@ -88,6 +89,6 @@ class CommonWords(tf.Module):
 def _in_cache(table: Tensor, slots: Tensor) -> Tensor:
     """`table`, read straight through once `slots` are known. That is faster than missing each."""
     with tf.control_dependencies([slots]):
-        highest = tf.reduce_max(table)
+        highest = tf.reduce_max(table[::_PER_CACHE_LINE])
     # The optimizer would drop a result that nothing uses.
     return tf.reshape(table, tf.cast(highest < highest, tf.int32) + table.shape.as_list())

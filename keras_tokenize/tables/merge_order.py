@@ -28,6 +28,8 @@ class MergeOrder(NamedTuple):
             the first merge that can take its right symbol from the left; the mirror image of that.
         priorities: Per merge, and then for no merge: like its number, but equal where ranks tie.
             `None` if no level is tangled.
+        merging_units: The symbols of the units that are part of a merge. All other units come
+            after them. `None` if a merge makes a unit.
     """
 
     ids: np.ndarray
@@ -36,6 +38,7 @@ class MergeOrder(NamedTuple):
     rights: np.ndarray
     entries: np.ndarray
     priorities: np.ndarray | None
+    merging_units: range | None
 
 
 def order_merges(merges: Merges, unit_ids: np.ndarray) -> MergeOrder:
@@ -50,6 +53,8 @@ def order_merges(merges: Merges, unit_ids: np.ndarray) -> MergeOrder:
     merges, tangled = merges.select(order), tangled[order]
 
     units = np.setdiff1d(unit_ids, merges.products)
+    is_part = np.isin(units, [merges.lefts, merges.rights])
+    units = np.concatenate([units[is_part], units[~is_part]])
     forms = np.concatenate([merges.products, units])
     symbol_of_id = np.zeros(forms.max() + 1, np.int64)
     symbol_of_id[forms] = np.arange(len(forms))
@@ -75,7 +80,12 @@ def order_merges(merges: Merges, unit_ids: np.ndarray) -> MergeOrder:
     by_rank = pair_keys(times, merges.ranks)
     priorities = np.append(np.searchsorted(by_rank, by_rank), NO_MERGE) if tangled.any() else None
     ids = np.concatenate([merges.ids, units])
-    return MergeOrder(ids, symbol_of_id, keys >> 32, keys & 0xFFFFFFFF, entries, priorities)
+    merging = (
+        None if np.isin(unit_ids, merges.products).any() else range(count, count + is_part.sum())
+    )
+    return MergeOrder(
+        ids, symbol_of_id, keys >> 32, keys & 0xFFFFFFFF, entries, priorities, merging
+    )
 
 
 def space_period(tokens: dict[bytes, int], merges: Merges) -> int:

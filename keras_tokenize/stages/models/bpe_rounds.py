@@ -11,6 +11,7 @@ A *cell* is an int64: a symbol's position in the high half, then a flag for the 
 then the symbol. One gather thus moves all three.
 """
 
+import numpy as np
 import tensorflow as tf
 
 from keras_tokenize.ops import arrays
@@ -29,10 +30,10 @@ from keras_tokenize.tables.merge_order import (
 
 _STARTS_WORD = 1 << 22
 _SYMBOL = _STARTS_WORD - 1
-_LAST_MERGE = (NO_MERGE << MERGE_SHIFT) - 1  # No entry that lacks a merge is this low.
 _LEFT_SHIFT = 42  # Pushes all but the symbol out of a cell.
 # With fewer, random text takes many more rounds. More gain nothing.
 _REFINEMENTS = 2
+_MOST_UNITS = 400
 
 
 class MergeRounds(tf.Module):
@@ -41,6 +42,7 @@ class MergeRounds(tf.Module):
         keys = (order.lefts << _LEFT_SHIFT) | order.rights
         self._entries = StaticTable(keys, order.entries, NO_ENTRY)
         self._ids = tf.constant(order.ids, tf.int32)
+        self._units, self._unit_entries = order.merging_units, _unit_entries(order)
         self._priorities: Tensor = (
             None if order.priorities is None else tf.constant(order.priorities)
         )
@@ -49,40 +51,43 @@ class MergeRounds(tf.Module):
         """The ids after merging, and for each the entry of `at` (ascending) of its first symbol."""
         flags = tf.cast(starts_word, tf.int64) * _STARTS_WORD
         cells = tf.bitwise.left_shift(tf.cast(at, tf.int64), 32) | flags | symbols
-        cells, done = only_if(
-            tf.size(cells) > MANY, lambda: self._merge_many(cells), (cells, cells[:0])
-        )
-        cells = self._merge(cells)
+
+        def are_many(done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
+            return _can_merge(lowest) & (tf.size(cells) > MANY)
+
+        done, *state = loop(are_many, self._large_step, (cells[:0], *self._look_up_units(cells)))
+        cells = loop(lambda *state: _can_merge(state[2]), self._small_step, tuple(state))[0]
         cells = only_if(tf.size(done) > 0, lambda: _in_order(tf.concat([done, cells], 0)), cells)
         return take(self._ids, cells & _SYMBOL), tf.cast(_position(cells), tf.int32)
 
-    def _merge(self, cells: Tensor) -> Tensor:
-        def step(cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
-            cells, stays, _ = self._round(cells, entries, lowest)
-            return self._look_up(*keep(stays, cells))
+    def _small_step(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
+        cells, stays, _ = self._round(cells, entries, lowest)
+        return self._look_up(*keep(stays, cells))
 
-        return loop(lambda *state: _can_merge(state[2]), step, self._look_up(cells))[0]
+    def _large_step(
+        self, done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor
+    ) -> tuple[Tensor, ...]:
+        """Cells that no neighbour can ever take join `done`, once there are enough of them."""
+        cells, stays, is_final = self._round(cells, entries, lowest)
 
-    def _merge_many(self, cells: Tensor) -> tuple[Tensor, Tensor]:
-        """The first rounds. Returns the cells left, and those that no neighbour can ever take."""
+        def set_aside() -> tuple[Tensor, ...]:
+            flags = tf.cast(before(is_final), tf.int64) * _STARTS_WORD
+            finished = tf.concat([done, *keep_many(is_final, cells)], 0)
+            return finished, cells | flags, stays & ~is_final
 
-        def step(cells: Tensor, done: Tensor, _: Tensor) -> tuple[Tensor, ...]:
-            _, entries, lowest = self._look_up(cells)
-            cells, stays, is_final = self._round(cells, entries, lowest)
+        are_enough = tf.reduce_sum(tf.cast(is_final, tf.int32), 0) * 8 > tf.size(cells)
+        finished, left, staying = only_if(are_enough, set_aside, (done, cells, stays))
+        return finished, *self._look_up(*keep_many(staying, left))
 
-            def set_aside() -> tuple[Tensor, ...]:
-                flags = tf.cast(before(is_final), tf.int64) * _STARTS_WORD
-                finished = tf.concat([done, *keep_many(is_final, cells)], 0)
-                return cells | flags, stays & ~is_final, finished
-
-            are_many = tf.reduce_sum(tf.cast(is_final, tf.int32), 0) * 8 > tf.size(cells)
-            left, staying, finished = only_if(are_many, set_aside, (cells, stays, done))
-            return *keep_many(staying, left), finished, _can_merge(lowest)
-
-        def goes_on(cells: Tensor, done: Tensor, has_merged: Tensor) -> Tensor:
-            return has_merged & (tf.size(cells) > MANY)
-
-        return loop(goes_on, step, (cells, cells[:0], True))[:2]
+    def _look_up_units(self, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Before the first round there are few kinds of symbols, so a square table serves."""
+        if self._units is None or self._unit_entries is None:
+            return self._look_up(cells)
+        last = len(self._units)
+        numbers = tf.cast(cells, tf.int32) - self._units.start
+        lefts, rights = tf.minimum(numbers & _SYMBOL, last), tf.minimum(after(numbers), last)
+        entries = take(self._unit_entries, lefts * (last + 1) + rights)
+        return cells, entries, tf.reduce_min(entries, 0)
 
     def _look_up(self, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """A flag on the right symbol makes a key that has no entry, so no pair spans two words."""
@@ -93,9 +98,7 @@ class MergeRounds(tf.Module):
     def _round(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
         """The cells, with each product in its left part's place; which stay; which are final."""
         merges = tf.bitwise.right_shift(entries, MERGE_SHIFT)
-        safe, is_final = _safe_merges(
-            tf.cast(merges, tf.int32), entries, tf.equal(entries, tf.minimum(lowest, _LAST_MERGE))
-        )
+        safe, is_final = _safe_merges(tf.cast(merges, tf.int32), entries, tf.equal(entries, lowest))
         fires = safe
         if self._priorities is not None:
             is_tangled = entries & TANGLED > 0
@@ -118,6 +121,17 @@ class MergeRounds(tf.Module):
         keys = tf.bitwise.left_shift(priorities, 32) + tf.cast(at, tf.int64)
         best = tf.math.unsorted_segment_min(keys, arrays.row_ids(splits), tf.size(words))
         return arrays.mask_at(tf.cast(best, tf.int32), tf.size(cells))
+
+
+def _unit_entries(order: MergeOrder) -> Tensor | None:
+    """The entries of all pairs of merging units, and a last row and column for any other."""
+    units = order.merging_units
+    if units is None or len(units) > _MOST_UNITS:
+        return None
+    table = np.full((len(units) + 1,) * 2, NO_ENTRY)
+    at = np.flatnonzero((order.lefts >= units.start) & (order.rights >= units.start))
+    table[order.lefts[at] - units.start, order.rights[at] - units.start] = order.entries[at]
+    return arrays.constant(table.ravel())
 
 
 def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> tuple[Tensor, Tensor]:
@@ -155,7 +169,7 @@ def _in_order(cells: Tensor) -> Tensor:
 
 
 def _can_merge(lowest_entry: Tensor) -> Tensor:
-    return lowest_entry <= _LAST_MERGE
+    return lowest_entry < NO_MERGE << MERGE_SHIFT
 
 
 def _closed(starts: Tensor, values: Tensor) -> Tensor:
