@@ -103,7 +103,7 @@ def seconds_per_call(corpus, layer, reference, feature):
     # The reference gains nothing from a larger batch, and would need gigabytes for this one.
     del runs[REFERENCE]
     scaled = cells[f"{BATCH} texts"][REFERENCE] * len(texts) / BATCH
-    return cells | {LARGE: best_times(runs, 1) | {REFERENCE: scaled}}
+    return cells | {LARGE: best_times(runs, 2) | {REFERENCE: scaled}}
 
 
 def command_seconds(corpus, name, layer):

@@ -79,7 +79,7 @@ def words(corpus, names):
 
     def cell(name, word):
         theirs = over(peers.reference(FAMILIES[name]()), [[word]])
-        return _ratio(over(*_checked(name, [[word]])), theirs, rounds=1)
+        return _ratio(over(*_checked(name, [[word]])), theirs, rounds=2)
 
     cases = long_words()
     print_table(["Family", *cases], ([n, *(cell(n, w) for w in cases.values())] for n in names))
