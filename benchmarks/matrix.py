@@ -25,7 +25,7 @@ FEATURES = ("Ids", "Offsets", "`ModelInputs`", "Decoding")
 
 
 class Interfaces:
-    """One feature of one family. Each `run` takes what `prepare` makes of batches of texts."""
+    """One feature of one family, behind each interface."""
 
     def __init__(self, layer, reference, feature):
         self.layer, self.feature = layer, feature
