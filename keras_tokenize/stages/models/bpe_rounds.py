@@ -33,7 +33,7 @@ _SYMBOL = _STARTS_WORD - 1
 _LEFT_SHIFT = 42  # Pushes all but the symbol out of a cell.
 # With fewer, random text takes many more rounds. More gain nothing.
 _REFINEMENTS = 2
-_MOST_UNITS = 400
+_MOST_UNITS = 400  # A larger square table would not stay in the cache.
 
 
 class MergeRounds(tf.Module):
