@@ -8,7 +8,8 @@ inside_char  0  0  1       0
 """
 
 import functools
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 import tensorflow as tf
@@ -191,6 +192,12 @@ def between(data: Tensor, low: int, high: int) -> Tensor:
         return tf.bitcast(data, tf.int8) <= high - 0x100 if low else data <= high
     # Subtracting `low` would save an op, but arithmetic on bytes is slow where it works in place.
     return (data >= low) & (data <= high)
+
+
+def within(data: Tensor, ranges: Iterable[tuple[int, int]]) -> Tensor:
+    """Whether each uint8 is `between` the first and last of any of `ranges`."""
+    masks = [between(data, low, high) for low, high in ranges]
+    return functools.reduce(operator.or_, masks) if masks else tf.zeros_like(data, tf.bool)
 
 
 def join_bytes(strings: Tensor) -> Tensor:

@@ -41,5 +41,5 @@ class ModelEdgeSpaces(tf.Module):
             at = arrays.positions(tf.equal(ids, self._unk_id))
             covered = text.substrings(take(starts, at), take(ends, at))
             for name, column in edge_spaces(covered, self._trimmed).items():
-                counts[name] += arrays.place(column - take(counts[name], at), at, tf.size(ids))
+                counts[name] = arrays.overwrite(counts[name], at, column)
         return counts

@@ -6,8 +6,6 @@ may_start   0  1  0   0  0  0   nothing in the table starts with 61 or E4
 find        at 1, U+00C9, 2 bytes, value 7
 """
 
-import functools
-import operator
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -16,7 +14,7 @@ import tensorflow as tf
 from keras_tokenize.ops import arrays
 from keras_tokenize.ops.arrays import Tensor, before, positions, take
 from keras_tokenize.ops.edits import rewrite_if
-from keras_tokenize.ops.text import Chars, Text, between
+from keras_tokenize.ops.text import Chars, Text, between, within
 
 _BLOCK_BITS = 6
 _SPACE = ord(" ")
@@ -126,8 +124,7 @@ def latest(mask: Tensor) -> Tensor:
 
 
 def _in_runs(data: Tensor, runs: tuple[tuple[int, int, int], ...]) -> Tensor:
-    masks = [between(data, low, high) for low, high, _ in runs]
-    return functools.reduce(operator.or_, masks) if masks else tf.zeros_like(data, tf.bool)
+    return within(data, ((low, high) for low, high, _ in runs))
 
 
 def _runs(values: Mapping[int, int]) -> tuple[tuple[int, int, int], ...]:

@@ -16,7 +16,7 @@ from keras_tokenize.ops import arrays, chains
 from keras_tokenize.ops.arrays import Tensor, after, before, count_below, positions, take
 from keras_tokenize.ops.edits import Edits
 from keras_tokenize.ops.flow import branch, only_if
-from keras_tokenize.ops.text import Text, between
+from keras_tokenize.ops.text import Text, within
 from keras_tokenize.ops.trie import Trie
 from keras_tokenize.stages.normalizers.utf8 import ill_formed
 from keras_tokenize.tables.sentencepiece_rules import SECOND_IN_KEY, WHOLE_KEY, Rules
@@ -61,17 +61,17 @@ class RuleMatcher(tf.Module):
         """Applies the rules that `__call__` leaves out. They are common, and move no byte."""
         if not self._blanks:
             return text
-        data = tf.where(_within(text.data, self._blanks), np.uint8(ord(" ")), text.data)
+        data = tf.where(within(text.data, self._blanks), np.uint8(ord(" ")), text.data)
         return Text(data, text.bounds, text.origin)
 
     def _may_start_key(self, text: Text, is_wide: bool) -> Tensor:
         """Characters that are a key, or that stand before the second character of one."""
         data = text.data
-        whole = _within(data, self._whole_ascii)
+        whole = within(data, self._whole_ascii)
         if self._trie is None:
             return whole
-        second = _within(data, self._second_ascii)
-        second &= before(_within(data, self._before_second_ascii))
+        second = within(data, self._second_ascii)
+        second &= before(within(data, self._before_second_ascii))
         if not is_wide:
             return whole | after(second)
         chars = text.wide_chars
@@ -103,10 +103,3 @@ def _byte_ranges(values: Collection[int]) -> tuple[tuple[int, int], ...]:
     ordered = np.array(sorted(values), int)
     stretches = np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1)
     return tuple((int(stretch[0]), int(stretch[-1])) for stretch in stretches if len(stretch))
-
-
-def _within(data: Tensor, ranges: tuple[tuple[int, int], ...]) -> Tensor:
-    mask = tf.zeros_like(data, tf.bool)
-    for low, high in ranges:
-        mask |= between(data, low, high)
-    return mask
