@@ -20,16 +20,16 @@ py_binary(
 # The tests that download nothing. pytest runs the rest.
 [
     py_test(
-        name = name + "_test",
-        srcs = glob(["tests/*.py"]),
-        args = ["tests/test_%s.py" % name],
+        name = path.rpartition("test_")[2] + "_test",
+        srcs = glob(["tests/**/*.py"]),
+        args = ["tests/%s.py" % path],
         data = ["pyproject.toml"],
-        main = "tests/run_pytest.py",
+        main = "tests/support/run_pytest.py",
         deps = [":keras_tokenize"],
     )
-    for name in [
-        "text",
-        "corpus_records",
-        "export_models",
+    for path in [
+        "unit/text/test_text",
+        "unit/corpus/test_records",
+        "integration/test_export_models",
     ]
 ]

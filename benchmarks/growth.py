@@ -56,7 +56,7 @@ def main(corpus, name):
     import tensorflow as tf
 
     import keras_tokenize as kt
-    from tests.families import FAMILIES
+    from tests.support.families import FAMILIES
 
     layer = kt.from_pretrained(FAMILIES[name]().source)
     english = "".join(batches(corpus, "english")[0])

@@ -16,7 +16,7 @@ import keras_tokenize as kt
 from benchmarks import peers
 from benchmarks.texts import BATCH, large_batch, sizes
 from benchmarks.timing import best_times, over, print_table
-from tests.families import FAMILIES
+from tests.support.families import FAMILIES
 
 LENGTH = 384  # Of dense outputs. It holds a text of 1,000 characters.
 LARGE = "60 MB"

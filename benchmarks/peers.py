@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from keras_tokenize.tables.spelling import alphabet_to_bytes
+from keras_tokenize.spelling import alphabet_to_bytes
 
 TEXTS = [tf.TensorSpec([None], tf.string)]
 

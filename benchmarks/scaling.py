@@ -27,7 +27,7 @@ def main(corpus, name, threads):
 
     import keras_tokenize as kt
     from benchmarks.peers import graph
-    from tests.families import FAMILIES
+    from tests.support.families import FAMILIES
 
     layer = kt.from_pretrained(FAMILIES[name]().source)
     function = graph(layer)

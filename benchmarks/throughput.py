@@ -14,21 +14,21 @@ import keras_tokenize as kt
 from benchmarks import peers
 from benchmarks.texts import CORPUS_KINDS, MADE_UP_KINDS, batches, long_words, sizes
 from benchmarks.timing import best_times, megabytes, over, print_table
-from tests import conformance
-from tests.families import FAMILIES
+from tests.conformance import report
+from tests.support.families import FAMILIES
 
 KINDS = CORPUS_KINDS + MADE_UP_KINDS
 
 
 @cache
 def _layer(name):
-    return conformance.load(FAMILIES[name]())
+    return report.load(FAMILIES[name]())
 
 
 def _checked(name, texts):
     """The layer in a `tf.function`, and its inputs. Wrong ids stop the benchmark."""
     for batch in texts:
-        wrong, _ = conformance.differing_ids(_layer(name), FAMILIES[name](), batch)
+        wrong, _ = report.differing_ids(_layer(name), FAMILIES[name](), batch)
         assert not wrong, f"{name} differs from its reference on {wrong[0]!r}"
     return _graph(name), [tf.constant(batch) for batch in texts]
 

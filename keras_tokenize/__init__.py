@@ -17,7 +17,7 @@ if not is_the_command():
     )
     from keras_tokenize.layers.tokenizer import Tokenizer
     from keras_tokenize.serving.export import export
-    from keras_tokenize.tables.byte_pair_proto import build_sentencepiece_proto
+    from keras_tokenize.stages.models.bpe.proto import build_sentencepiece_proto
 
 __all__ = [
     "BytePairTokenizer",

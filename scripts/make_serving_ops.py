@@ -15,7 +15,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.served import registered_ops
+from tests.support.served import registered_ops
 
 OUTPUT = Path(__file__).parent.parent / "keras_tokenize/data/serving_ops.json"
 OLDEST = (2, 18)

@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> int:
     check_destination(args.folder, args.overwrite)
     tok = load_tokenizer(args)
     from keras_tokenize.serving.export import export
-    from keras_tokenize.serving.saved import read_meta_graph
+    from keras_tokenize.serving.export_folder import read_meta_graph
 
     folder = Path(args.folder).resolve()
     export(tok, folder, overwrite=args.overwrite)

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from keras_tokenize.cli.terminal import FAILURE, say, token_line
-from keras_tokenize.corpus.records import BLANK, Reader
+from keras_tokenize.corpus.records import BLANK, RecordReader
 
 if TYPE_CHECKING:
     from keras_tokenize.verify import Difference
 
 
 def run(args: argparse.Namespace) -> int:
-    reader = Reader(args.format, args.text_field, args.max_record_bytes)
+    reader = RecordReader(args.format, args.text_field, args.max_record_bytes)
     for path in [args.folder, *args.files]:
         os.stat(path)  # A mistyped name is reported before the wait for TensorFlow.
     from keras_tokenize.verify import verify
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     return FAILURE
 
 
-def _texts(reader: Reader, paths: list[str]) -> Iterator[str]:
+def _texts(reader: RecordReader, paths: list[str]) -> Iterator[str]:
     for path in paths:
         with open(path, "rb") as file:
             for record in reader.read(file, path):

@@ -32,7 +32,7 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reader:
+class RecordReader:
     """With `format="auto"`, `.jsonl`, `.ndjson` and `.json` are JSON Lines, and the rest text."""
 
     format: Format = "auto"

@@ -16,7 +16,7 @@ from apache_beam.io.filesystems import FileSystems
 
 from keras_tokenize.batching import batches, id_lists
 from keras_tokenize.corpus.paths import Output, Part, open_bytes
-from keras_tokenize.corpus.records import BLANK, Reader
+from keras_tokenize.corpus.records import BLANK, RecordReader
 from keras_tokenize.layers.tokenizer import Tokenizer
 
 COUNTS = ("records", "tokens", "blank", "bad")
@@ -33,7 +33,7 @@ class Draft(NamedTuple):
 
 
 class WriteShard(beam.DoFn):
-    def __init__(self, tok: Tokenizer, reader: Reader, output: Output) -> None:
+    def __init__(self, tok: Tokenizer, reader: RecordReader, output: Output) -> None:
         self._config = tok.get_config() | {"dtype": "int32"}
         self._reader, self._output = reader, output
 

@@ -10,7 +10,13 @@ import apache_beam as beam
 from apache_beam.io.filesystems import FileSystems
 
 from keras_tokenize.corpus.paths import Output, open_bytes, plan
-from keras_tokenize.corpus.records import MAX_RECORD_BYTES, SHARD_BYTES, Format, Reader, Record
+from keras_tokenize.corpus.records import (
+    MAX_RECORD_BYTES,
+    SHARD_BYTES,
+    Format,
+    Record,
+    RecordReader,
+)
 from keras_tokenize.corpus.shards import COUNTS, Draft, WriteShard
 from keras_tokenize.formats.files import FilePath
 from keras_tokenize.layers.tokenizer import Tokenizer
@@ -52,7 +58,7 @@ class TokenizeCorpus(beam.PTransform):
         if not overwrite:
             self.output.refuse_existing()
         self._write_shard = WriteShard(
-            tok, Reader(format, text_field, max_record_bytes), self.output
+            tok, RecordReader(format, text_field, max_record_bytes), self.output
         )
         patterns = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
         self.parts = plan(patterns, self.output, shard_bytes)

@@ -7,7 +7,7 @@ from typing import Any
 from keras_tokenize.formats import files
 
 CONFIGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json")
-_OLDER_FILES = ("vocab.json", "merges.txt", "vocab.txt", "*.model")
+_VOCABULARY_FILES = ("vocab.json", "merges.txt", "vocab.txt", "*.model")
 
 
 @dataclass(frozen=True)
@@ -75,4 +75,4 @@ def from_hub(repository: str, revision: str | None) -> Folder:
         return Folder.at(location) if os.path.isdir(location) else Folder(repository, frozenset())
 
     folder = fetch("tokenizer.json", *CONFIGS)
-    return folder if "tokenizer.json" in folder.names else fetch(*_OLDER_FILES, *CONFIGS)
+    return folder if "tokenizer.json" in folder.names else fetch(*_VOCABULARY_FILES, *CONFIGS)

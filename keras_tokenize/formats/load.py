@@ -9,11 +9,11 @@ from typing import Any
 from keras_tokenize import spec
 from keras_tokenize.errors import naming
 from keras_tokenize.formats import files, folders, tokenizer_json
-from keras_tokenize.formats.configs import KEYS_OF_ROLE, Configs
-from keras_tokenize.formats.older import load_older_files, refuse_splitting
 from keras_tokenize.formats.roles import with_roles
-from keras_tokenize.formats.scores import read_score
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
+from keras_tokenize.formats.tokenizer_json.scores import read_score
+from keras_tokenize.formats.transformers.configs import KEYS_OF_ROLE, Configs
+from keras_tokenize.formats.transformers.from_class import load_by_class, refuse_splitting
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(?<!\.json)(?<!\.model)(?<!\.txt)", re.ASCII)
 _JSON_START = re.compile(rb"\s*[{\[]\s*(?:[\"{}\[\]\d]|\Z)")
@@ -41,7 +41,7 @@ def load(source: Any, revision: str | None = None) -> spec.TokenizerSpec:
 def _load_folder(folder: folders.Folder) -> spec.TokenizerSpec:
     configs = Configs(folder)
     if "tokenizer.json" not in folder.names:
-        return load_older_files(folder, configs)
+        return load_by_class(folder, configs)
     path = folder.path("tokenizer.json")
     return configs.give_roles(_parse_json(files.read_bytes(path), path))
 

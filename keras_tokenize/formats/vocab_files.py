@@ -11,7 +11,7 @@ from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.formats import files, vocabulary
 from keras_tokenize.formats.fields import typed
 from keras_tokenize.formats.roles import with_roles
-from keras_tokenize.tables.spelling import BYTE_ALPHABET
+from keras_tokenize.spelling import BYTE_ALPHABET
 
 VocabSource = files.FilePath | Mapping[str, int] | Sequence[str]
 MergesSource = files.FilePath | Iterable[str | Sequence[str]]

@@ -11,8 +11,8 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from keras_tokenize.arrays import Tensor
 from keras_tokenize.errors import shown
-from keras_tokenize.ops.arrays import Tensor
 
 
 class TextLayer(keras.layers.Layer):

@@ -6,16 +6,16 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_tokenize.arrays import Tensor
 from keras_tokenize.layers import shapes
-from keras_tokenize.layers.around import AroundTokenizer
 from keras_tokenize.layers.base import as_ids, attach_mask, attached_mask, refuse_symbolic
 from keras_tokenize.layers.tokenizer import Tokenizer
-from keras_tokenize.ops.arrays import Tensor
-from keras_tokenize.ops.functions import AnyRankFunction, SerialFunction
+from keras_tokenize.layers.tokenizer_wrapper import TokenizerWrapper
+from keras_tokenize.runtime.functions import AnyRankFunction, SerialFunction
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
-class Detokenizer(AroundTokenizer):
+class Detokenizer(TokenizerWrapper):
     """Turns ragged or padded ids into strings, which have one axis less.
 
     Padding is left out if the ids carry a Keras mask, or if the call is given `mask=`.

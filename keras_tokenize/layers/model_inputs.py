@@ -8,25 +8,25 @@ import keras
 import tensorflow as tf
 
 from keras_tokenize import limits
+from keras_tokenize.arrays import Tensor, lengths_of, splits_of
+from keras_tokenize.arrays.padding import Side
 from keras_tokenize.errors import check_choice, shown
 from keras_tokenize.layers import shapes
-from keras_tokenize.layers.around import AroundTokenizer
 from keras_tokenize.layers.base import as_strings, attach_mask
 from keras_tokenize.layers.tokenizer import Tokenizer
-from keras_tokenize.ops.arrays import Tensor, lengths_of, splits_of
-from keras_tokenize.ops.checks import requiring
-from keras_tokenize.ops.dense import Side
-from keras_tokenize.ops.functions import Function
-from keras_tokenize.ops.origins import Unit
-from keras_tokenize.stages.model_inputs import OUTPUTS, Batch, join_words
-from keras_tokenize.stages.truncation import Strategy, Truncation
+from keras_tokenize.layers.tokenizer_wrapper import TokenizerWrapper
+from keras_tokenize.runtime.checks import requiring
+from keras_tokenize.runtime.functions import Function
+from keras_tokenize.stages.post_processors.batch import OUTPUTS, Batch, join_words
+from keras_tokenize.stages.post_processors.truncation import Strategy, Truncation
+from keras_tokenize.text.origins import OffsetUnit
 
 _EMBEDDED = ("input_ids", "token_type_ids")
 _SAMPLES = "overflow_to_sample_mapping"
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
-class ModelInputs(AroundTokenizer):
+class ModelInputs(TokenizerWrapper):
     """Turns `texts`, or the tuple `(texts, pairs)`, into a dict of dense tensors.
 
     `input_ids` and `token_type_ids` carry a Keras mask.
@@ -147,7 +147,7 @@ class ModelInputs(AroundTokenizer):
     def _trace(self, is_pair: bool) -> Callable[..., tuple[dict[str, Tensor], Tensor]]:
         pipeline, keys, is_split = self.tok.pipeline, self.output_keys, self.is_split_into_words
         truncation, pad_id = self._truncation(is_pair), self.tok.require_pad_token_id()
-        unit: Unit | None = "char" if "offset_mapping" in keys else None
+        unit: OffsetUnit | None = "char" if "offset_mapping" in keys else None
         word_ids = "word_ids" in keys
         dtypes = (tf.string, tf.int32)[: 1 + is_split]
 

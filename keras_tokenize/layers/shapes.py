@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.arrays import Tensor
 
 
 def flat_texts(texts: Tensor) -> Tensor:

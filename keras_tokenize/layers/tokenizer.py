@@ -11,9 +11,11 @@ import keras
 import tensorflow as tf
 
 from keras_tokenize import limits
+from keras_tokenize.arrays import Tensor, take
+from keras_tokenize.arrays.padding import Padding
 from keras_tokenize.errors import check_choice, shown
-from keras_tokenize.formats.save import save_pretrained
-from keras_tokenize.formats.stored import dump_spec, load_spec
+from keras_tokenize.formats.spec_string import dump_spec, load_spec
+from keras_tokenize.formats.transformers.save import save_pretrained
 from keras_tokenize.layers import shapes
 from keras_tokenize.layers.base import (
     TextLayer,
@@ -23,12 +25,10 @@ from keras_tokenize.layers.base import (
     attached_mask,
     refuse_symbolic,
 )
-from keras_tokenize.ops.arrays import Tensor, take
-from keras_tokenize.ops.dense import Padding
-from keras_tokenize.ops.functions import AnyRankFunction, Function, SerialFunction
-from keras_tokenize.ops.origins import Unit
 from keras_tokenize.pipeline import Engine, Pipeline
+from keras_tokenize.runtime.functions import AnyRankFunction, Function, SerialFunction
 from keras_tokenize.spec import TokenizerSpec
+from keras_tokenize.text.origins import OffsetUnit
 from keras_tokenize.training import train
 
 FORMAT_VERSION = 1
@@ -119,18 +119,18 @@ class Tokenizer(TextLayer):
             return self(inputs)
         return self._tokenize(inputs, None)[0]
 
-    def tokenize_with_offsets(self, inputs: Any, unit: Unit = "byte") -> tuple[Any, Any, Any]:
+    def tokenize_with_offsets(self, inputs: Any, unit: OffsetUnit = "byte") -> tuple[Any, Any, Any]:
         """`(ids, starts, ends)`, where offsets count bytes or characters of the original text.
 
         The template's tokens and padding have the offsets 0 and 0.
         """
-        check_choice("unit", unit, get_args(Unit))
+        check_choice("unit", unit, get_args(OffsetUnit))
         refuse_symbolic(inputs, "tokenize_with_offsets", "ModelInputs with offset_mapping")
         ids, starts, ends = self._tokenize(inputs, unit)
         return ids, starts, ends
 
     @tf.autograph.experimental.do_not_convert
-    def _tokenize(self, inputs: Any, unit: Unit | None) -> list[Any]:
+    def _tokenize(self, inputs: Any, unit: OffsetUnit | None) -> list[Any]:
         texts = as_strings(inputs)
         with tf.device("/CPU:0"):
             *columns, layout = self._encoder(unit)(shapes.flat_texts(texts))
@@ -139,7 +139,7 @@ class Tokenizer(TextLayer):
             mask = shapes.dense_like(texts, layout)
             return [attach_mask(shapes.dense_like(texts, column), mask) for column in columns]
 
-    def _trace_encoder(self, unit: Unit | None) -> Callable[[Tensor], list[Tensor]]:
+    def _trace_encoder(self, unit: OffsetUnit | None) -> Callable[[Tensor], list[Tensor]]:
         def encode(texts: Tensor) -> list[Tensor]:
             """The columns, and then their row splits or their mask."""
             tokens = self.pipeline.encode_single(texts, unit, self.sequence_length)

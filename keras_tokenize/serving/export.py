@@ -12,11 +12,11 @@ import tensorflow as tf
 
 from keras_tokenize.layers.model_inputs import ModelInputs
 from keras_tokenize.layers.tokenizer import Tokenizer
+from keras_tokenize.serving.export_folder import Settings, read_meta_graph
 from keras_tokenize.serving.layer_signatures import model_inputs_signatures, tokenizer_signatures
 from keras_tokenize.serving.linked_ops import check_ops
 from keras_tokenize.serving.model_signatures import model_signatures
 from keras_tokenize.serving.publishing import publishing
-from keras_tokenize.serving.saved import Settings, read_meta_graph
 from keras_tokenize.serving.signature import Signature
 from keras_tokenize.serving.warmup import write_warmup
 

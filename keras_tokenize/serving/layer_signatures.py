@@ -4,12 +4,12 @@ import contextlib
 
 import tensorflow as tf
 
+from keras_tokenize.arrays import Tensor, take
+from keras_tokenize.arrays.padding import Padding
 from keras_tokenize.layers.base import attach_mask
 from keras_tokenize.layers.model_inputs import ModelInputs
 from keras_tokenize.layers.tokenizer import Tokenizer
-from keras_tokenize.ops.arrays import Tensor, take
-from keras_tokenize.ops.checks import requiring
-from keras_tokenize.ops.dense import Padding
+from keras_tokenize.runtime.checks import requiring
 from keras_tokenize.serving.signature import SAMPLES, Signature, Tensors, by_sample, make_signature
 
 # Pads the ids of a tokenizer that has no pad token, since no ordinary token may.

@@ -7,8 +7,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from keras_tokenize.arrays import Tensor
 from keras_tokenize.layers.model_inputs import ModelInputs
-from keras_tokenize.ops.arrays import Tensor
 from keras_tokenize.serving.signature import (
     SAMPLES,
     Signature,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor
+from keras_tokenize.arrays import Tensor
 
 Tensors = dict[str, Tensor]
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from keras_tokenize.serving.saved import extra_asset
+from keras_tokenize.serving.export_folder import extra_asset
 from keras_tokenize.serving.signature import Signature, Tensors
 
 

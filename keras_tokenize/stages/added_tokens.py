@@ -11,16 +11,15 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize import spec
-from keras_tokenize.ops import arrays, chains
-from keras_tokenize.ops.arrays import Tensor, after, count_below, take
-from keras_tokenize.ops.classes import CharClasses
-from keras_tokenize.ops.filters import keep
-from keras_tokenize.ops.flow import only_if
-from keras_tokenize.ops.text import Text, join_bytes
-from keras_tokenize.ops.tokens import Tokens
-from keras_tokenize.ops.trie import Trie
-from keras_tokenize.stages.edge_spaces import edge_spaces
+from keras_tokenize import arrays, spec
+from keras_tokenize.arrays import Tensor, after, chains, count_below, take
+from keras_tokenize.arrays.filters import keep
+from keras_tokenize.runtime.flow import only_if
+from keras_tokenize.stages.post_processors.edge_spaces import edge_spaces
+from keras_tokenize.text import Text, join_bytes
+from keras_tokenize.text.char_masks import CharClasses
+from keras_tokenize.text.tokens import Tokens
+from keras_tokenize.text.trie import Trie
 
 # With more distinct openings than this, one table beats a comparison for each.
 _FEW_OPENINGS = 8

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from keras_tokenize.batching import batches
 from keras_tokenize.formats.files import FilePath
-from keras_tokenize.serving.saved import Settings
+from keras_tokenize.serving.export_folder import Settings
 from keras_tokenize.verify.exported import Exported
 from keras_tokenize.verify.references import Reference, load_reference
 

@@ -7,8 +7,8 @@ import tensorflow as tf
 from google.protobuf.message import DecodeError
 
 from keras_tokenize.graph_errors import graph_message
+from keras_tokenize.serving.export_folder import read_meta_graph
 from keras_tokenize.serving.linked_ops import linked_ops, ops_of
-from keras_tokenize.serving.saved import read_meta_graph
 
 
 class Exported:

@@ -6,7 +6,7 @@ from typing import Any
 import sentencepiece
 
 from keras_tokenize.formats import files, folders
-from keras_tokenize.serving.saved import Settings
+from keras_tokenize.serving.export_folder import Settings
 
 
 class HuggingFace:

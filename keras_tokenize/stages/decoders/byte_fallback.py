@@ -12,12 +12,12 @@ import re
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, before, positions, take
-from keras_tokenize.ops.edits import Edits, splice
-from keras_tokenize.ops.flow import branch, only_if
-from keras_tokenize.ops.text import Text
-from keras_tokenize.stages.normalizers.utf8 import ill_formed
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, before, positions, take
+from keras_tokenize.runtime.flow import branch, only_if
+from keras_tokenize.text import Text
+from keras_tokenize.text.edits import Edits, splice
+from keras_tokenize.text.utf8 import ill_formed
 
 # The reference parses the two characters as a number, which may have a sign.
 _BYTE_TOKEN = re.compile(rb"<0x([0-9A-Fa-f+][0-9A-Fa-f])>")

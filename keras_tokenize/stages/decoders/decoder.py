@@ -11,15 +11,15 @@ from collections.abc import Mapping
 
 import tensorflow as tf
 
+from keras_tokenize import arrays
 from keras_tokenize import spec as specs
+from keras_tokenize.arrays import Tensor, after, positions, take
 from keras_tokenize.errors import Refusal
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, after, positions, take
-from keras_tokenize.ops.text import Text
 from keras_tokenize.stages.decoders.byte_fallback import merge_byte_runs, read_byte_tokens
-from keras_tokenize.stages.decoders.rewrites import Rewrite, strip
-from keras_tokenize.stages.decoders.vocabulary import KnownIds, TokenTable
-from keras_tokenize.stages.normalizers.utf8 import replace_invalid
+from keras_tokenize.stages.decoders.token_steps import Rewrite, strip
+from keras_tokenize.stages.decoders.token_table import KnownIds, TokenTable
+from keras_tokenize.text import Text
+from keras_tokenize.text.utf8 import replace_invalid
 
 _MERGING = specs.ByteFallback | specs.ByteLevel | specs.Fuse
 
@@ -39,7 +39,7 @@ class Decoder(tf.Module):
         self._is_sentencepiece = specs.SentencePieceDecoder in map(type, spec.decoders or ())
         if self._is_sentencepiece:
             # That module is built from this package's parts.
-            from keras_tokenize.stages.sentencepiece_decoder import SentencePieceDecoder
+            from keras_tokenize.stages.decoders.sentencepiece import SentencePieceDecoder
 
             self._decode: tf.Module = SentencePieceDecoder(spec)
         else:

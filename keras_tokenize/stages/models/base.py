@@ -2,9 +2,9 @@
 
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor
-from keras_tokenize.ops.text import Text
-from keras_tokenize.ops.tokens import Tokens
+from keras_tokenize.arrays import Tensor
+from keras_tokenize.text import Text
+from keras_tokenize.text.tokens import Tokens
 
 
 class Model(tf.Module):

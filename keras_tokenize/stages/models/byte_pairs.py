@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor, before
-from keras_tokenize.ops.classes import ascii_mask
-from keras_tokenize.ops.text import Text
-from keras_tokenize.tables.char_sets import ASCII, CharSet
-from keras_tokenize.tables.trie import flatten, inner_positions
+from keras_tokenize.arrays import Tensor, before
+from keras_tokenize.text import Text
+from keras_tokenize.text.char_masks import ascii_mask
+from keras_tokenize.text.char_sets import ASCII, CharSet
+from keras_tokenize.text.trie_table import flatten, inner_positions
 
 _LETTERS, _DIGITS, _SPACE = (
     CharSet.of(string.ascii_letters),

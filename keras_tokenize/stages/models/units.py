@@ -13,11 +13,11 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, positions, take
-from keras_tokenize.ops.text import Text, between
-from keras_tokenize.ops.tokens import Tokens
-from keras_tokenize.tables.trie import flatten
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, positions, take
+from keras_tokenize.text import Text, between
+from keras_tokenize.text.tokens import Tokens
+from keras_tokenize.text.trie_table import flatten
 
 
 class Units(NamedTuple):

@@ -4,10 +4,10 @@ import tensorflow as tf
 
 from keras_tokenize import spec
 from keras_tokenize.errors import Refusal
-from keras_tokenize.ops.text import Text
-from keras_tokenize.ops.tokens import Tokens
+from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.models.base import Model
-from keras_tokenize.tables.spelling import Spelling
+from keras_tokenize.text import Text
+from keras_tokenize.text.tokens import Tokens
 
 
 class WordLevel(Model):

@@ -9,16 +9,15 @@ chain     ^       ^
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize import limits, spec
-from keras_tokenize.ops import arrays, chains
-from keras_tokenize.ops.arrays import Tensor, take
-from keras_tokenize.ops.text import Text
-from keras_tokenize.ops.tokens import Tokens
-from keras_tokenize.ops.trie import NO_SYMBOL, SymbolTrie
+from keras_tokenize import arrays, limits, spec
+from keras_tokenize.arrays import Tensor, chains, take
+from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.models.units import Units, spell_in_units, split_units
 from keras_tokenize.stages.models.wordlevel import unknown_id
-from keras_tokenize.tables.spelling import Spelling
+from keras_tokenize.text import Text
+from keras_tokenize.text.tokens import Tokens
+from keras_tokenize.text.trie import NO_SYMBOL, SymbolTrie
 
 # Added to a word's first symbol. It picks the pieces without a prefix there, and stops any
 # walker that comes from the word before.

@@ -9,15 +9,15 @@ from dataclasses import replace
 import tensorflow as tf
 
 from keras_tokenize import spec
-from keras_tokenize.ops.text import Text
+from keras_tokenize.stages.normalizers import unicode_data as data
 from keras_tokenize.stages.normalizers.char_map import CharMap
+from keras_tokenize.stages.normalizers.char_rules import Chain
 from keras_tokenize.stages.normalizers.composition import Composition
 from keras_tokenize.stages.normalizers.precompiled import Precompiled
 from keras_tokenize.stages.normalizers.sentencepiece import SentencePieceNormalizer
 from keras_tokenize.stages.normalizers.spacing import ChineseSpacing
 from keras_tokenize.stages.normalizers.spans import Prepend, Replace, Strip
-from keras_tokenize.tables import normalizer_data as data
-from keras_tokenize.tables.char_maps import Chain
+from keras_tokenize.text import Text
 
 
 class Normalizers(tf.Module):

@@ -10,20 +10,20 @@ result     a   e           b
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor, positions, take
-from keras_tokenize.ops.edits import Edits, splice
-from keras_tokenize.ops.flow import branch
-from keras_tokenize.ops.text import Chars, Text
-from keras_tokenize.stages.normalizers import units
-from keras_tokenize.stages.normalizers.char_table import ByteMap, CharTable, touches_previous
-from keras_tokenize.tables.char_maps import Chain, Unit, fuse
+from keras_tokenize.arrays import Tensor, positions, take
+from keras_tokenize.runtime.flow import branch
+from keras_tokenize.stages.normalizers import decomposition
+from keras_tokenize.stages.normalizers.char_rules import Chain, DecomposedChar, fuse
+from keras_tokenize.stages.normalizers.char_table import AsciiRules, CharTable, touches_previous
+from keras_tokenize.text import Chars, Text
+from keras_tokenize.text.edits import Edits, splice
 
 
 class CharMap(tf.Module):
     def __init__(self, chain: Chain) -> None:
         super().__init__()
         byte_rules, entries, results = fuse(chain)
-        self._byte_map = ByteMap(byte_rules)
+        self._byte_map = AsciiRules(byte_rules)
         self._table = CharTable(entries)
         self._strings = tf.constant(["".join(unit.text for unit in row) for row in results])
         # The order of marks that are all removed cannot matter.
@@ -44,7 +44,7 @@ class CharMap(tf.Module):
 class Reordering(tf.Module):
     """Replaces edits of whole characters by edits of sorted units, if any mark might move."""
 
-    def __init__(self, results: list[tuple[Unit, ...]], keeps_mark: list[bool]) -> None:
+    def __init__(self, results: list[tuple[DecomposedChar, ...]], keeps_mark: list[bool]) -> None:
         super().__init__()
         strings, classes, weights = zip(*(unit for row in results for unit in row), strict=True)
         self._strings = tf.constant(strings)
@@ -56,12 +56,12 @@ class Reordering(tf.Module):
 
     def __call__(self, text: Text, chars: Chars, entries: Tensor, whole: Edits) -> Edits:
         def by_unit() -> tuple[Tensor, ...]:
-            rows, slots = units.expand(text, chars, entries, self._splits)
-            ordered = take(rows, units.canonical_order(take(self._classes, rows), slots))
+            rows, slots = decomposition.expand(text, chars, entries, self._splits)
+            ordered = take(rows, decomposition.canonical_order(take(self._classes, rows), slots))
             sources = slots.starts
             if text.origin is not None:
                 old_starts = take(slots.starts, positions(take(self._weights, rows) > 0))
-                sources = units.sources_by_weight(old_starts, take(self._weights, ordered))
+                sources = decomposition.sources_by_weight(old_starts, take(self._weights, ordered))
             return tuple(slots.edits(take(self._strings, ordered), sources))
 
         def if_marks_meet() -> tuple[Tensor, ...]:

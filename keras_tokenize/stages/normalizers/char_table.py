@@ -11,10 +11,10 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, before, positions, take
-from keras_tokenize.ops.edits import rewrite_if
-from keras_tokenize.ops.text import Chars, Text, between, within
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, before, positions, take
+from keras_tokenize.text import Chars, Text, between, within
+from keras_tokenize.text.edits import rewrite_if
 
 _BLOCK_BITS = 6
 _SPACE = ord(" ")
@@ -67,7 +67,7 @@ class CharTable(tf.Module):
         return rewrite_if(tf.reduce_any(may_start), otherwise, search)
 
 
-class ByteMap(tf.Module):
+class AsciiRules(tf.Module):
     """Rules from one ASCII character to another, run as arithmetic."""
 
     def __init__(self, rules: Mapping[int, int]) -> None:

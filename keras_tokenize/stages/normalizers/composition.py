@@ -10,17 +10,16 @@ round 1         ẹ        ◌́         no character is ẹ with an acute, so r
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, after, before, positions, take
-from keras_tokenize.ops.edits import rewrite_if, splice
-from keras_tokenize.ops.flow import loop
-from keras_tokenize.ops.lookup import StaticTable
-from keras_tokenize.ops.text import Chars, Text
-from keras_tokenize.stages.normalizers import char_table, units
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, after, before, positions, take
+from keras_tokenize.arrays.lookup import StaticTable
+from keras_tokenize.runtime.flow import loop
+from keras_tokenize.stages.normalizers import char_table, decomposition, unicode_data
+from keras_tokenize.stages.normalizers.char_rules import number_results
 from keras_tokenize.stages.normalizers.char_table import CharTable
-from keras_tokenize.tables import normalizer_data
-from keras_tokenize.tables.char_maps import number_results
-from keras_tokenize.tables.normalizer_data import CODE_POINT_COUNT, CharRules
+from keras_tokenize.stages.normalizers.unicode_data import CODE_POINT_COUNT, CharRules
+from keras_tokenize.text import Chars, Text
+from keras_tokenize.text.edits import rewrite_if, splice
 
 # A stable mark composes with nothing, so it can only move, and only if it has a neighbour.
 _STABLE_MARK, _UNSTABLE = 1, 2
@@ -29,9 +28,9 @@ _STABLE_MARK, _UNSTABLE = 1, 2
 class Composition(tf.Module):
     def __init__(self, compatible: bool) -> None:
         super().__init__()
-        classes = normalizer_data.combining_classes()
-        decompositions = normalizer_data.decompositions(compatible)
-        composites = normalizer_data.composites()
+        classes = unicode_data.combining_classes()
+        decompositions = unicode_data.decompositions(compatible)
+        composites = unicode_data.composites()
         self._classes = CharTable(classes)
         self._kinds = CharTable(_kinds(classes, decompositions, composites))
 
@@ -56,20 +55,22 @@ class Composition(tf.Module):
 
     def _normalize(self, text: Text, chars: Chars) -> Text:
         entries = self._entries(chars.code_points)
-        rows, slots = units.expand(text, chars, entries, self._splits)
+        rows, slots = decomposition.expand(text, chars, entries, self._splits)
         is_first = tf.not_equal(slots.starts, before(slots.starts)) | slots.opens
         whole = arrays.place(chars.code_points, positions(is_first), tf.size(rows))
         points = tf.where(rows > 0, take(self._parts, rows), whole)
 
         classes = self._classes(points)
-        order = units.canonical_order(classes, slots)
+        order = decomposition.canonical_order(classes, slots)
         columns = (take(column, order) for column in (points, classes, tf.cast(is_first, tf.int32)))
         points, weights, kept = self._compose(*columns, opens=slots.opens)
 
         strings = tf.raw_ops.UnicodeEncode(
             input_values=points, input_splits=tf.range(tf.size(points) + 1), output_encoding="UTF-8"
         )
-        sources = None if text.origin is None else units.sources_by_weight(chars.at, weights)
+        sources = (
+            None if text.origin is None else decomposition.sources_by_weight(chars.at, weights)
+        )
         return splice(text, slots.keep(kept).edits(strings, sources))
 
     def _compose(self, *columns: Tensor, opens: Tensor) -> tuple[Tensor, ...]:
@@ -106,7 +107,7 @@ class Composition(tf.Module):
 
 
 def _kinds(classes: np.ndarray, decompositions: CharRules, composites: CharRules) -> np.ndarray:
-    canonical = normalizer_data.decompositions(compatible=False)
+    canonical = unicode_data.decompositions(compatible=False)
     kinds = np.where(classes > 0, _STABLE_MARK, 0)
     kinds[[ord(pair[1]) for pair in composites.values()]] = _UNSTABLE
     lost = [

@@ -12,12 +12,12 @@ import enum
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, before, positions, take
-from keras_tokenize.ops.text import Text
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, before, positions, take
+from keras_tokenize.stages.normalizers import unicode_data
 from keras_tokenize.stages.normalizers.char_table import CharTable, latest, touches_previous
-from keras_tokenize.stages.normalizers.utf8 import ill_formed
-from keras_tokenize.tables import normalizer_data
+from keras_tokenize.text import Text
+from keras_tokenize.text.utf8 import ill_formed
 
 _ZERO_WIDTH_JOINER = 0x200D
 
@@ -38,9 +38,9 @@ class _Class(enum.IntFlag):
 class Graphemes(tf.Module):
     def __init__(self) -> None:
         super().__init__()
-        classes = np.zeros(normalizer_data.CODE_POINT_COUNT, np.int32)
+        classes = np.zeros(unicode_data.CODE_POINT_COUNT, np.int32)
         for name, flag in _Class.__members__.items():
-            classes[normalizer_data.char_set(f"grapheme_{name.lower()}")] |= flag.value
+            classes[unicode_data.char_set(f"grapheme_{name.lower()}")] |= flag.value
         self._classes = CharTable(classes)
 
     def joined(self, text: Text) -> Tensor:
@@ -69,7 +69,7 @@ def ends_crlf(text: Text) -> Tensor:
 
 
 def _in_syllable(has: dict[_Class, Tensor], code_points: Tensor) -> Tensor:
-    syllables = normalizer_data.HANGUL_SYLLABLES
+    syllables = unicode_data.HANGUL_SYLLABLES
     is_jamo = (code_points < syllables.start) | (code_points >= syllables.stop)
     takes_vowel, takes_trailer = has[_Class.TAKES_VOWEL], has[_Class.TAKES_TRAILER]
     leader = takes_vowel & ~takes_trailer

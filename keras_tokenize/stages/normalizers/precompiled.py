@@ -12,20 +12,18 @@ result    é        a        fi   ␠
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize import spec
+from keras_tokenize import arrays, spec
+from keras_tokenize.arrays import Tensor, after, positions, take
+from keras_tokenize.arrays.filters import keep
+from keras_tokenize.arrays.lookup import StaticTable
 from keras_tokenize.errors import Refusal
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, after, positions, take
-from keras_tokenize.ops.edits import Edits, rewrite_if, splice
-from keras_tokenize.ops.filters import keep
-from keras_tokenize.ops.flow import only_if
-from keras_tokenize.ops.lookup import StaticTable
-from keras_tokenize.ops.text import Text
-from keras_tokenize.stages.normalizers import char_table, graphemes
-from keras_tokenize.stages.normalizers.char_table import ByteMap, CharTable
+from keras_tokenize.runtime.flow import only_if
+from keras_tokenize.stages.normalizers import char_table, graphemes, unicode_data
+from keras_tokenize.stages.normalizers.char_table import AsciiRules, CharTable
+from keras_tokenize.stages.normalizers.charsmap_file import read_charsmap
 from keras_tokenize.stages.normalizers.precompiled_origin import OriginTracker
-from keras_tokenize.tables import normalizer_data
-from keras_tokenize.tables.charsmap import read_charsmap
+from keras_tokenize.text import Text
+from keras_tokenize.text.edits import Edits, rewrite_if, splice
 
 _MAX_CLUSTER_BYTES = 5
 # A character's value in the table is its rule's number times `_RULE`, plus these flags.
@@ -47,15 +45,15 @@ class Precompiled(tf.Module):
         keys = [b"", *map(str.encode, rules)]
         self._rules = StaticTable(keys, np.arange(len(keys), dtype=np.int32), 0)
 
-        values = normalizer_data.char_set("grapheme_joiner") * _JOINS_PREVIOUS
-        values += normalizer_data.char_set("grapheme_prepend") * _JOINS_NEXT
+        values = unicode_data.char_set("grapheme_joiner") * _JOINS_PREVIOUS
+        values += unicode_data.char_set("grapheme_prepend") * _JOINS_NEXT
         byte_rules = {}
         for number, (key, result) in enumerate(rules.items(), 1):
             if len(key.encode()) == len(result.encode()) == 1:
                 byte_rules[ord(key)] = ord(result)
             elif len(key) == 1:
                 values[ord(key)] += number * _RULE
-        self._byte_map = ByteMap(byte_rules)
+        self._byte_map = AsciiRules(byte_rules)
         self._table = CharTable(values)
 
     def __call__(self, text: Text) -> Text:

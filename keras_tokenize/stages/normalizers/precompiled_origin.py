@@ -13,12 +13,12 @@ aligned to   ﬁ  ␁       x            ␁   x
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, after, before, positions, take
-from keras_tokenize.ops.edits import Edits, splice
-from keras_tokenize.ops.flow import only_if
-from keras_tokenize.ops.text import Text
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, after, before, positions, take
+from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.stages.normalizers.char_table import touches_previous
+from keras_tokenize.text import Text
+from keras_tokenize.text.edits import Edits, splice
 
 
 class OriginTracker(tf.Module):

@@ -9,13 +9,12 @@ result      _  fi _     �           without closing spaces, and with the dummy
 
 import tensorflow as tf
 
-from keras_tokenize import spec
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, after, before, count_below, positions, take
-from keras_tokenize.ops.edits import Edits, rewrite_if, splice
-from keras_tokenize.ops.text import Text, join_bytes
+from keras_tokenize import arrays, spec
+from keras_tokenize.arrays import Tensor, after, before, count_below, positions, take
 from keras_tokenize.stages.normalizers.sentencepiece_matches import RuleMatcher
-from keras_tokenize.tables.sentencepiece_rules import build_rules
+from keras_tokenize.stages.normalizers.sentencepiece_rules import build_rules
+from keras_tokenize.text import Text, join_bytes
+from keras_tokenize.text.edits import Edits, rewrite_if, splice
 
 _SPACE = ord(" ")
 

@@ -12,14 +12,14 @@ from collections.abc import Collection
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays, chains
-from keras_tokenize.ops.arrays import Tensor, after, before, count_below, positions, take
-from keras_tokenize.ops.edits import Edits
-from keras_tokenize.ops.flow import branch, only_if
-from keras_tokenize.ops.text import Text, within
-from keras_tokenize.ops.trie import Trie
-from keras_tokenize.stages.normalizers.utf8 import ill_formed
-from keras_tokenize.tables.sentencepiece_rules import SECOND_IN_KEY, WHOLE_KEY, Rules
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, after, before, chains, count_below, positions, take
+from keras_tokenize.runtime.flow import branch, only_if
+from keras_tokenize.stages.normalizers.sentencepiece_rules import SECOND_IN_KEY, WHOLE_KEY, Rules
+from keras_tokenize.text import Text, within
+from keras_tokenize.text.edits import Edits
+from keras_tokenize.text.trie import Trie
+from keras_tokenize.text.utf8 import ill_formed
 
 
 class RuleMatcher(tf.Module):

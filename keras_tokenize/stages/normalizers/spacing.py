@@ -7,11 +7,11 @@ result    61  20  E4 B8 AD  20  62
 
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import take
-from keras_tokenize.ops.text import Chars, Text
+from keras_tokenize import arrays
+from keras_tokenize.arrays import take
+from keras_tokenize.stages.normalizers import unicode_data
 from keras_tokenize.stages.normalizers.char_table import CharTable
-from keras_tokenize.tables import normalizer_data
+from keras_tokenize.text import Chars, Text
 
 
 class ChineseSpacing(tf.Module):
@@ -19,7 +19,7 @@ class ChineseSpacing(tf.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self._table = CharTable(normalizer_data.char_set("bert_chinese"))
+        self._table = CharTable(unicode_data.char_set("bert_chinese"))
 
     def __call__(self, text: Text) -> Text:
         return self._table.rewrite(text, lambda chars, _: _surround(text, chars), otherwise=text)

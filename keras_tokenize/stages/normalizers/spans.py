@@ -8,14 +8,13 @@ stripped            a  ␠  b
 
 import tensorflow as tf
 
-from keras_tokenize import spec
+from keras_tokenize import arrays, spec
+from keras_tokenize.arrays import after, before, positions, take
 from keras_tokenize.errors import Refusal
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import after, before, positions, take
-from keras_tokenize.ops.classes import CharClasses
-from keras_tokenize.ops.edits import Edits, rewrite_if, splice
-from keras_tokenize.ops.patterns import Matcher
-from keras_tokenize.ops.text import Text
+from keras_tokenize.regex import Matcher
+from keras_tokenize.text import Text
+from keras_tokenize.text.char_masks import CharClasses
+from keras_tokenize.text.edits import Edits, rewrite_if, splice
 
 
 class Strip(tf.Module):

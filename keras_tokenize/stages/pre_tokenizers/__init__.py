@@ -6,15 +6,15 @@ import tensorflow as tf
 
 from keras_tokenize import spec
 from keras_tokenize.errors import Refusal
-from keras_tokenize.ops.classes import Reader, SetTables
-from keras_tokenize.ops.patterns.choice import choose_finder
-from keras_tokenize.ops.patterns.gpt2 import Gpt2
-from keras_tokenize.ops.patterns.simple import ClassRun, Literal
-from keras_tokenize.ops.text import Text
+from keras_tokenize.regex.choice import choose_finder
+from keras_tokenize.regex.fast.gpt2 import Gpt2
+from keras_tokenize.regex.literals_and_runs import ClassRun, Literal
+from keras_tokenize.stages.pre_tokenizers.metaspace import Metaspace, byte_alphabet
 from keras_tokenize.stages.pre_tokenizers.pieces import Pieces
-from keras_tokenize.stages.pre_tokenizers.rewrites import Metaspace, byte_alphabet
 from keras_tokenize.stages.pre_tokenizers.splits import BertGaps, Split, WordGaps
-from keras_tokenize.tables.char_sets import named
+from keras_tokenize.text import Text
+from keras_tokenize.text.char_masks import MaskReader, SetTables
+from keras_tokenize.text.char_sets import named
 
 __all__ = ["Pieces", "PreTokenizers"]
 
@@ -47,7 +47,7 @@ class PreTokenizers(tf.Module):
 
     def __call__(self, text: Text, keep_origin: bool = True) -> Pieces:
         pieces = Pieces(text, text.starts_row)
-        reader = Reader(text, self._sets, self._shares_sets)
+        reader = MaskReader(text, self._sets, self._shares_sets)
         for step in self._steps:
             if isinstance(step, Split):
                 pieces = step(pieces, reader)
@@ -55,7 +55,7 @@ class PreTokenizers(tf.Module):
                 pieces = step(pieces, keep_origin)
             else:
                 pieces = step(pieces)
-                reader = Reader(pieces.text, self._sets, self._shares_sets)
+                reader = MaskReader(pieces.text, self._sets, self._shares_sets)
         return pieces
 
 

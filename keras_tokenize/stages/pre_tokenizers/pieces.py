@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_tokenize.ops import arrays
-from keras_tokenize.ops.arrays import Tensor, after, before, mask_at, positions, take
-from keras_tokenize.ops.flow import only_if
-from keras_tokenize.ops.text import Text
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, after, before, mask_at, positions, take
+from keras_tokenize.runtime.flow import only_if
+from keras_tokenize.text import Text
 
 SPACE = ord(" ")
 
@@ -101,7 +101,7 @@ def _insert_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:
     )
 
 
-class ByteMap(tf.Module):
+class ByteRespelling(tf.Module):
     """Rewrites each of the 256 bytes as a string of one or more bytes."""
 
     def __init__(self, strings: Sequence[bytes]) -> None:

@@ -9,12 +9,12 @@ MergedWithNext       1  1  1  0
 
 import tensorflow as tf
 
-from keras_tokenize.ops.arrays import Tensor, before
-from keras_tokenize.ops.classes import Reader, View
-from keras_tokenize.ops.patterns.finder import Finder, Segments, changes
+from keras_tokenize.arrays import Tensor, before
+from keras_tokenize.regex.finder import Finder, Segments, changes
 from keras_tokenize.spec import Behavior
 from keras_tokenize.stages.pre_tokenizers.pieces import Pieces
-from keras_tokenize.tables.char_sets import CharSet, named
+from keras_tokenize.text.char_masks import MaskReader, View
+from keras_tokenize.text.char_sets import CharSet, named
 
 
 class Split(tf.Module):
@@ -22,7 +22,7 @@ class Split(tf.Module):
         super().__init__()
         self.finder, self._behavior, self._invert = finder, behavior, invert
 
-    def __call__(self, pieces: Pieces, reader: Reader) -> Pieces:
+    def __call__(self, pieces: Pieces, reader: MaskReader) -> Pieces:
         text, starts, dropped = pieces
         segments = self.finder(reader, starts)
         cuts, behavior = segments.cuts, self._behavior
@@ -47,7 +47,7 @@ class BertGaps(Finder):
     def sets(self) -> tuple[CharSet, ...]:
         return named("whitespace"), named("punctuation")
 
-    def __call__(self, reader: Reader, starts: Tensor) -> Segments:
+    def __call__(self, reader: MaskReader, starts: Tensor) -> Segments:
         def rule(view: View) -> Segments:
             space, mark = map(view.mask, self.sets())
             return Segments(starts | changes(space) | view.first_bytes(mark | before(mark)), space)
@@ -61,7 +61,7 @@ class WordGaps(Finder):
     def sets(self) -> tuple[CharSet, ...]:
         return named("regex_space"), named("word")
 
-    def __call__(self, reader: Reader, starts: Tensor) -> Segments:
+    def __call__(self, reader: MaskReader, starts: Tensor) -> Segments:
         def rule(view: View) -> Segments:
             space, word = map(view.mask, self.sets())
             return Segments(starts | changes(space, word), space)

@@ -1,0 +1,74 @@
+"""Following many chains, most of them short, without a look at the nodes that they skip."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor
+from keras_tokenize.runtime.flow import loop, only_if
+
+_SINGLE_STEPS = 64
+
+
+def visit(successors: Callable[[Tensor], Tensor], starts: Tensor, count: Tensor) -> Tensor:
+    """The nodes reached from `starts`, in order. A chain ends where its successor is `count`."""
+
+    def unfinished(step: Tensor, nodes: Tensor, visited: Tensor) -> Tensor:
+        return (step < _SINGLE_STEPS) & (tf.size(nodes) > 0)
+
+    def advance(step: Tensor, nodes: Tensor, visited: Tensor) -> tuple[Tensor, ...]:
+        targets = successors(nodes)
+        return step + 1, tf.gather_nd(targets, tf.where(targets < count)), push(visited, nodes)
+
+    _, left, visited = loop(unfinished, advance, (0, starts, empty_list([-1])))
+    reached = arrays.mask_at(concat_list(visited, tf.int32, [-1]), count)
+    return arrays.positions(
+        only_if(
+            tf.size(left) > 0, lambda: reached | follow(successors(tf.range(count)), left), reached
+        )
+    )
+
+
+def follow(successors: Tensor, starts: Tensor) -> Tensor:
+    """A mask of the nodes reached from `starts`. A chain ends at the node `len(successors)`.
+
+    The stride doubles at each round, so a chain of a million nodes takes twenty rounds.
+    """
+    end = tf.size(successors)
+
+    def unfinished(jump: Tensor, visited: Tensor, reached: Tensor) -> Tensor:
+        return tf.size(reached) > 0
+
+    def land(jump: Tensor, nodes: Tensor) -> Tensor:
+        targets = arrays.take(jump, nodes)
+        return arrays.take(targets, arrays.positions(targets < end))
+
+    def double(jump: Tensor, visited: Tensor, reached: Tensor) -> tuple[Tensor, ...]:
+        jump, visited = arrays.take(jump, jump), tf.concat([visited, reached], 0)
+        return jump, visited, land(jump, visited)
+
+    jump = tf.concat([successors, [end]], 0)
+    _, visited, _ = loop(unfinished, double, (jump, starts, land(jump, starts)))
+    return arrays.mask_at(visited, end)
+
+
+def empty_list(shape: list[int]) -> Tensor:
+    """A tensor list for int32 items."""
+    return tf.raw_ops.EmptyTensorList(
+        element_shape=shape, max_num_elements=-1, element_dtype=tf.int32
+    )
+
+
+def push(items: Tensor, item: Tensor) -> Tensor:
+    return tf.raw_ops.TensorListPushBack(input_handle=items, tensor=item)
+
+
+def concat_list(items: Tensor, dtype: tf.DType, shape: list[int]) -> Tensor:
+    """A tensor list, joined. Concatenating in a loop would copy the early items at every round."""
+    return tf.raw_ops.TensorListConcatV2(
+        input_handle=items,
+        element_shape=shape,
+        leading_dims=tf.zeros([0], tf.int64),
+        element_dtype=dtype,
+    )[0]

@@ -1,0 +1,32 @@
+"""Static hash tables."""
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize.arrays import Tensor
+
+
+class StaticTable(tf.Module):
+    """From distinct keys, a list of `bytes` or an array of int64, to an array of values."""
+
+    def __init__(self, keys: Any, values: Any, default: Any) -> None:
+        super().__init__()
+        if isinstance(keys, list):
+            # An array of NumPy's own string type would lose each key's trailing NULs.
+            keys = tf.constant(keys, tf.string)
+        if not len(keys):
+            # TensorFlow has no empty table, so one key gives what any other key gives.
+            keys, values = tf.zeros([1], keys.dtype), tf.constant([default], values.dtype)
+        initializer = tf.lookup.KeyValueTensorInitializer(keys, values)
+        self._table = tf.lookup.StaticHashTable(initializer, default)
+        self._default = np.array(default, self._table.value_dtype.as_numpy_dtype)
+
+    def lookup(self, keys: Tensor) -> Tensor:
+        # The table's own method would make the default one more argument of every call.
+        values = tf.raw_ops.LookupTableFindV2(
+            table_handle=self._table.resource_handle, keys=keys, default_value=self._default
+        )
+        values.set_shape(keys.shape)
+        return values

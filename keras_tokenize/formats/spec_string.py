@@ -1,0 +1,86 @@
+"""A spec as one string, for a layer's config.
+
+The string is base64 of a zlib stream: a line of JSON, then the SentencePiece model if there is one.
+"""
+
+import base64
+import json
+import zlib
+from dataclasses import asdict, replace
+from typing import Any
+
+from keras_tokenize import spec
+from keras_tokenize.errors import Refusal, naming
+from keras_tokenize.formats import files, tokenizer_json
+from keras_tokenize.formats.fields import Fields, checked_id, typed
+from keras_tokenize.formats.roles import ROLES
+from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
+from keras_tokenize.formats.tokenizer_json.stages import dump_stages, parse_stages
+from keras_tokenize.limits import MAX_FILE_BYTES
+
+_SOURCE = "the tokenizer in the saved model"
+
+
+@files.without_collecting()
+def dump_spec(tokenizer: spec.TokenizerSpec) -> str:
+    header: dict[str, Any] = {"roles": asdict(tokenizer.roles)}
+    if tokenizer.sentencepiece_proto is None:
+        header["tokenizer"] = tokenizer_json.dump(tokenizer)
+        header["reserved_ids"] = sorted(tokenizer.reserved_ids)
+        header["ranks"] = getattr(tokenizer.model, "ranks", None)
+    else:
+        stages = tokenizer.post_processors
+        header["post_processor"] = dump_stages(stages, "post_processor", tokenizer.tokens)
+    line = json.dumps(header, ensure_ascii=False, separators=(",", ":")).encode()
+    packed = zlib.compress(line + b"\n" + (tokenizer.sentencepiece_proto or b""), level=4)
+    return base64.b64encode(packed).decode()
+
+
+@files.without_collecting()
+def load_spec(stored: str) -> spec.TokenizerSpec:
+    """The inverse of `dump_spec`. It checks the contents like any file's, and opens no path."""
+    with naming(_SOURCE):
+        line, _, proto = _unpack(typed(stored, str, "the stored string")).partition(b"\n")
+        header = Fields(files.parse_json(line, _SOURCE))
+        if proto:
+            stages = parse_stages(header, "post_processor")
+            tokenizer = replace(sentencepiece_spec(proto, source=_SOURCE), post_processors=stages)
+        else:
+            tokenizer = _with_extras(
+                tokenizer_json.parse(header.child("tokenizer").values, _SOURCE), header
+            )
+        return replace(tokenizer, roles=_roles(header.child("roles"), len(tokenizer.tokens)))
+
+
+def _unpack(stored: str) -> bytes:
+    inflater = zlib.decompressobj()
+    try:
+        data = inflater.decompress(base64.b64decode(stored, validate=True), MAX_FILE_BYTES)
+    except (ValueError, zlib.error):
+        data = b""
+    if len(data) == MAX_FILE_BYTES:
+        reason = f"it unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MiB."
+        raise Refusal("the stored string", stored, reason)
+    if not inflater.eof:
+        raise Refusal("the stored string", stored, "it is damaged. Save the model again.")
+    return data
+
+
+def _with_extras(tokenizer: spec.TokenizerSpec, header: Fields) -> spec.TokenizerSpec:
+    """Adds what a `tokenizer.json` has no place for."""
+    model = tokenizer.model
+    if header.has("ranks"):
+        ranks = tuple(checked_id(rank, "a rank") for rank in header.get("ranks", list))
+        if not isinstance(model, spec.BPE) or len(ranks) != len(model.merges):
+            raise header.refusal("ranks", "there must be one for each merge.")
+        model = replace(model, ranks=ranks)
+    reserved = (checked_id(index, "a reserved id") for index in header.get("reserved_ids", list))
+    return replace(tokenizer, model=model, reserved_ids=frozenset(reserved))
+
+
+def _roles(roles: Fields, size: int) -> spec.Roles:
+    ids = {role: roles.id(role, None) for role in ROLES}
+    for role, index in ids.items():
+        if index is not None and index >= size:
+            raise roles.refusal(role, "it is outside the vocabulary. Save the model again.")
+    return spec.Roles(**ids, padding_side=roles.choice("padding_side", ("left", "right")))

@@ -1,0 +1,1 @@
+"""Folders as the `transformers` library reads and writes them."""

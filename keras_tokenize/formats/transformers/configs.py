@@ -1,0 +1,164 @@
+"""The configs beside a tokenizer's files, combined as `transformers` combines them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from keras_tokenize import spec
+from keras_tokenize.errors import Refusal, naming, shown
+from keras_tokenize.formats.fields import Fields, checked_id, typed
+from keras_tokenize.formats.folders import Folder
+from keras_tokenize.formats.roles import ROLES, with_roles
+from keras_tokenize.formats.transformers import tokenizer_classes
+
+# In the order in which tokens that the vocabulary lacks are numbered.
+TOKEN_KEYS = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
+KEYS_OF_ROLE = {
+    "pad": ("pad",),
+    "start": ("bos", "cls"),
+    "end": ("eos", "sep"),
+    "mask": ("mask",),
+    "unk": ("unk",),
+}
+# Holds the roles that `transformers` must not be told of, since it would match their tokens.
+OWN_ROLES_KEY = "keras_tokenize_roles"
+
+
+@dataclass(frozen=True)
+class Token:
+    """An added token as a config gives it. `is_plain` if it was only a string."""
+
+    content: str
+    special: bool = False
+    normalized: bool | None = None
+    lstrip: bool = False
+    rstrip: bool = False
+    single_word: bool = False
+    is_plain: bool = False
+
+    def added(self) -> spec.AddedToken:
+        normalized = not self.special if self.normalized is None else self.normalized
+        flags = self.special, normalized, self.lstrip, self.rstrip, self.single_word
+        return spec.AddedToken(0, self.content, *flags)
+
+
+def plain(content: str) -> Token:
+    return Token(content, special=True, is_plain=True)
+
+
+def _token(value: Any, field: str, is_special: bool = False) -> Token:
+    if not isinstance(value, dict):
+        return plain(typed(value, str, field))
+    entry = Fields(value, field)
+    return Token(
+        entry.get("content", str),
+        is_special or entry.get("special", bool, False),
+        entry.get("normalized", bool, None),
+        *(entry.get(flag, bool, False) for flag in ("lstrip", "rstrip", "single_word")),
+    )
+
+
+class Configs:
+    """Reads a folder's configs.
+
+    Attributes:
+        settings: `tokenizer_config.json`, which is at `path`.
+        tokenizer_class: `None` if the folder names none, or none that is known here.
+        named: The token under each `<key>_token`, or `None` where a config says null.
+        added: The added tokens by the ids that the configs state.
+        extra: The further special tokens, if the configs settle them.
+        additional: Those to take otherwise, unless a SentencePiece model brings its own.
+    """
+
+    def __init__(self, folder: Folder) -> None:
+        self.path = folder.path("tokenizer_config.json")
+        self.named: dict[str, Token | None] = {}
+        self.added: dict[int, Token] = {}
+        self.extra: list[Token] | None = None
+        self.additional: list[Token] = []
+        with naming(folder.path("config.json")):
+            model = Fields(folder.json("config.json"))
+            self.model_type = model.get("model_type", str, None)
+            self.declared_class = model.get("tokenizer_class", str, None)
+        with naming(self.path):
+            self.settings = Fields(folder.json("tokenizer_config.json"))
+            self._read_settings(self.settings)
+        if "added_tokens_decoder" not in self.settings.values:
+            with naming(folder.path("special_tokens_map.json")):
+                self._read_tokens(Fields(folder.json("special_tokens_map.json")), is_special=True)
+            with naming(folder.path("added_tokens.json")):
+                self._read_added_tokens(Fields(folder.json("added_tokens.json")))
+        self.tokenizer_class = tokenizer_classes.choose_class(self.declared_class, self.model_type)
+
+    def _read_settings(self, settings: Fields) -> None:
+        self.declared_class = settings.get("tokenizer_class", str, self.declared_class)
+        self.padding_side: Literal["left", "right"] | None = None
+        if settings.has("padding_side"):
+            self.padding_side = settings.choice("padding_side", ("left", "right"))
+        own = Fields(settings.get(OWN_ROLES_KEY, dict, {}), OWN_ROLES_KEY)
+        self.own_roles = {role: own.get(role, str, None) for role in ROLES if role in own.values}
+        self._read_tokens(settings, is_special=False)
+        if "additional_special_tokens" in settings.values and not settings.values.get(
+            "extra_special_tokens"
+        ):
+            self.extra = self.additional
+        for key, value in settings.get("added_tokens_decoder", dict, {}).items():
+            field = f"added_tokens_decoder[{shown(key)}]"
+            index = int(key) if key.isdecimal() and len(key) < 20 else key
+            self.added[checked_id(index, f"the id of {field}")] = _token(value, field)
+
+    def _read_tokens(self, config: Fields, is_special: bool) -> None:
+        for key, value in config.values.items():
+            short_key = key.removesuffix("_token")
+            is_standard = key != short_key and short_key in TOKEN_KEYS
+            is_token = isinstance(value, str) or (isinstance(value, dict) and "content" in value)
+            if is_standard or (key != short_key and is_token):
+                field = key if is_standard else shown(key)
+                self.named[short_key] = None if value is None else _token(value, field, is_special)
+            elif key == "additional_special_tokens":
+                self.additional = [_token(v, key, is_special) for v in config.get(key, list, [])]
+            elif key == "extra_special_tokens" and isinstance(value, dict):
+                self.named |= {
+                    name.removesuffix("_token"): _token(value[name], key) for name in value
+                }
+            elif key == "extra_special_tokens":
+                listed = [_token(v, key, is_special) for v in config.get(key, list, [])]
+                self.extra = [*(self.extra or ()), *listed]
+
+    def _read_added_tokens(self, config: Fields) -> None:
+        standard = map(self.named.get, TOKEN_KEYS)
+        specials = {token.content for token in (*standard, *(self.extra or ())) if token}
+        for content, index in config.values.items():
+            field = f"the id of {shown(typed(content, str, 'a token'))}"
+            if checked_id(index, field) in self.added:
+                raise Refusal(field, index, "another token has it too. Give each its own.")
+            self.added[index] = Token(content, content in specials, content not in specials)
+
+    def token(self, key: str) -> Token | None:
+        """The `<key>_token` of the configs, or else of the class."""
+        if key in self.named:
+            return self.named[key]
+        default = self.tokenizer_class.tokens.get(key) if self.tokenizer_class else None
+        return plain(default) if default else None
+
+    def content(self, key: str) -> str:
+        """The text of a `<key>_token` that the pipeline needs."""
+        if not (token := self.token(key)) or not token.content:
+            raise Refusal(f"{key}_token", None, "this tokenizer needs one. Name it.")
+        return token.content
+
+    def restyle(self, key: str, **flags: Any) -> None:
+        """Sets the flags of a `<key>_token` that no config gave any."""
+        if (token := self.token(key)) and token.is_plain:
+            self.named[key] = replace(token, is_plain=False, **flags)
+
+    def give_roles(self, tokenizer: spec.TokenizerSpec) -> spec.TokenizerSpec:
+        named: dict[str, str | None] = dict(self.own_roles)
+        for role, keys in KEYS_OF_ROLE.items():
+            tokens = [t for key in keys if (t := self.token(key)) and t.content in tokenizer.vocab]
+            is_stated = any(self.named.get(key) for key in keys)
+            if tokens and (is_stated or role not in named):
+                named[role] = tokens[0].content
+            elif not is_stated and keys[0] in self.named:
+                named.setdefault(role, None)
+        class_side = self.tokenizer_class.padding_side if self.tokenizer_class else None
+        return with_roles(tokenizer, named, self.padding_side or class_side)

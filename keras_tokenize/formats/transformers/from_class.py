@@ -1,0 +1,105 @@
+"""Folders without a `tokenizer.json`, where the pipeline is that of a `transformers` class."""
+
+from dataclasses import replace
+
+from keras_tokenize import spec
+from keras_tokenize.errors import Refusal, naming
+from keras_tokenize.formats import vocabulary
+from keras_tokenize.formats.fields import Fields
+from keras_tokenize.formats.folders import Folder
+from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
+from keras_tokenize.formats.tokenizer_json.models import dump_model, parse_model
+from keras_tokenize.formats.transformers import (
+    class_templates,
+    sentencepiece_classes,
+    vocab_classes,
+)
+from keras_tokenize.formats.transformers.configs import TOKEN_KEYS, Configs, Token, plain
+from keras_tokenize.formats.vocab_files import byte_pair_spec
+
+# Whether each `special_tokens_pattern` adds the start and the end token.
+SENTENCEPIECE_PATTERNS = {
+    "none": (False, False),
+    "bos": (True, False),
+    "eos": (False, True),
+    "bos_eos": (True, True),
+}
+_PIPELINES = vocab_classes.PIPELINES | sentencepiece_classes.PIPELINES
+_CONVERT = (
+    "Run `AutoTokenizer.from_pretrained(folder).save_pretrained(folder)` to get a tokenizer.json, "
+    "or pass the files to BytePairTokenizer, WordPieceTokenizer or SentencePieceTokenizer."
+)
+
+
+def load_by_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
+    """The tokenizer that `transformers.AutoTokenizer` builds from the folder."""
+    if configs.tokenizer_class is None:
+        return _without_class(folder, configs)
+    name = configs.tokenizer_class.name
+    with naming(configs.path):
+        if name == "SentencePieceBackend":
+            return _sentencepiece_backend(folder, configs)
+        refuse_splitting(configs.settings.get("split_special_tokens", bool, False))
+        bare = _PIPELINES[name](folder, configs)
+    with naming(f"{bare.source} (with its configs)"):
+        model = parse_model(Fields(dump_model(bare.model), "model"), bare.pre_tokenizers)
+        added_tokens = vocabulary.with_ids(_added_tokens(configs, name), model)
+        tokenizer = replace(bare, model=model, added_tokens=added_tokens)
+    with naming(configs.path):
+        post_processor = class_templates.post_processor(name, configs, tokenizer.vocab)
+    return configs.give_roles(replace(tokenizer, post_processors=(post_processor,)))
+
+
+def refuse_splitting(splits_special_tokens: bool) -> None:
+    if splits_special_tokens:
+        reason = "turn it off there, and pass `split_special_tokens=True` to the layer."
+        raise Refusal("split_special_tokens", True, reason)
+
+
+def _added_tokens(configs: Configs, class_name: str) -> list[spec.AddedToken]:
+    """The stated added tokens, then the named special tokens, then the further ones."""
+    stated = [token for _, token in sorted(configs.added.items())]
+    named = [t for key in dict.fromkeys([*TOKEN_KEYS, *configs.named]) if (t := configs.token(key))]
+    further = configs.additional if configs.extra is None else configs.extra
+    stated_contents, named_contents = {t.content for t in stated}, {t.content for t in named}
+    unstated = dict.fromkeys(t for t in named + further if t.content not in stated_contents)
+    tokens: list[Token] = [
+        replace(token, special=True) if token.content in named_contents else token
+        for token in [*stated, *unstated]
+    ]
+    if class_name == "Qwen2":
+        tokens += [plain(token.content) for token in named + further]
+    return [token.added() for token in tokens]
+
+
+def _sentencepiece_backend(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
+    """With these settings, which `save_pretrained` writes, the class is plain `sentencepiece`."""
+    settings = configs.settings
+    for key, default in (("split_special_tokens", False), ("legacy", True)):
+        if not settings.get(key, bool, default):
+            raise settings.refusal(key, "it must be true. Or pass the `.model` file itself.")
+    pattern = settings.choice("special_tokens_pattern", SENTENCEPIECE_PATTERNS, "none")
+    path = folder.require("tokenizer.model")
+    return configs.give_roles(sentencepiece_spec(path, *SENTENCEPIECE_PATTERNS[pattern]))
+
+
+def _without_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
+    """Files that come with no config mean what they mean alone, where that is unambiguous."""
+    models = folder.sentencepiece_models()
+    if not models:
+        folder.require("vocab.json", "vocab.txt")
+    if not (configs.declared_class or configs.model_type or configs.settings.values):
+        has_tokens = configs.named or configs.added or configs.additional
+        if len(models) == 1 and not has_tokens:
+            return sentencepiece_spec(folder.path(models[0]))
+        if folder.names >= {"vocab.json", "merges.txt"} and not has_tokens:
+            tokenizer = byte_pair_spec(folder.path("vocab.json"), folder.path("merges.txt"))
+            if {"Ġ", "Ċ"} <= tokenizer.vocab.keys() and "a</w>" not in tokenizer.vocab:
+                return tokenizer
+    is_by_type = configs.model_type and not configs.declared_class
+    with naming(folder.path("config.json") if is_by_type else configs.path):
+        raise Refusal(
+            "model_type" if is_by_type else "tokenizer_class",
+            configs.declared_class or configs.model_type,
+            f"there is no tokenizer.json, and this does not tell the pipeline. {_CONVERT}",
+        )

@@ -1,1 +1,0 @@
-"""Graph primitives on flat bytes, masks and spans."""

@@ -1,0 +1,165 @@
+"""Owns a tokenizer's tables and runs its stages."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Literal
+
+import tensorflow as tf
+
+from keras_tokenize import arrays, spec
+from keras_tokenize.arrays import Tensor
+from keras_tokenize.errors import Refusal, naming
+from keras_tokenize.pipeline.chunks import in_chunks
+from keras_tokenize.pipeline.control_tokens import without_control_tokens
+from keras_tokenize.pipeline.plain_spaces import with_plain_spaces
+from keras_tokenize.runtime.functions import SerialFunction
+from keras_tokenize.spelling import Spelling
+from keras_tokenize.stages.added_tokens import AddedTokens, restore
+from keras_tokenize.stages.decoders import Decoder
+from keras_tokenize.stages.models.base import Model
+from keras_tokenize.stages.models.bpe import BPE
+from keras_tokenize.stages.models.bpe.sentencepiece_kernel import SentencePieceKernel
+from keras_tokenize.stages.models.unigram import Unigram
+from keras_tokenize.stages.models.wordlevel import WordLevel
+from keras_tokenize.stages.models.wordpiece import WordPiece
+from keras_tokenize.stages.normalizers import Normalizers
+from keras_tokenize.stages.post_processors.edge_spaces import ModelEdgeSpaces
+from keras_tokenize.stages.post_processors.templates import Templates
+from keras_tokenize.stages.pre_tokenizers import PreTokenizers
+from keras_tokenize.stages.words import Words
+from keras_tokenize.text import Text, ValidText, origins
+from keras_tokenize.text.tokens import Tokens
+from keras_tokenize.text.utf8 import replace_invalid
+
+Engine = Literal["native", "sentencepiece"]
+
+_MODELS: dict[type, Callable[[Any, Spelling], Model]] = {
+    spec.BPE: BPE,
+    spec.Unigram: Unigram,
+    spec.WordLevel: WordLevel,
+    spec.WordPiece: WordPiece,
+}
+_KERNEL: Callable[[Any, Spelling], Model] = SentencePieceKernel
+
+
+class Pipeline(tf.Module):
+    """Added tokens, normalizers, pre-tokenizers and the model; also the templates and decoder."""
+
+    def __init__(
+        self,
+        tokenizer: spec.TokenizerSpec,
+        split_special_tokens: bool = False,
+        add_special_tokens: bool = True,
+        engine: Engine = "native",
+    ) -> None:
+        super().__init__()
+        with tf.init_scope(), tf.device("/CPU:0"), naming(tokenizer.source):
+            self._build(tokenizer, split_special_tokens, add_special_tokens, engine)
+        # One trace per set of options, shared by every caller.
+        self._traced = functools.cache(self._trace)
+        self._traced_single = functools.cache(self._trace_single)
+
+    def _build(
+        self, tokenizer: spec.TokenizerSpec, split_special: bool, add_special: bool, engine: Engine
+    ) -> None:
+        self.templates = Templates(tokenizer.post_processors, add_special)
+        # Trimming tells a space from `▁`.
+        trims = self.templates.trims
+        tokenizer, space = (tokenizer, " ") if trims else with_plain_spaces(tokenizer)
+        self._normalizers = Normalizers(tokenizer.normalizers)
+        self._pre_tokenizers = PreTokenizers(tokenizer.pre_tokenizers, plain_spaces=space != " ")
+        reads_bytes = any(isinstance(step, spec.ByteLevel) for step in tokenizer.pre_tokenizers)
+        # SentencePiece's normalizer has its own way with invalid bytes.
+        self._needs_valid_text = not reads_bytes and tokenizer.sentencepiece_proto is None
+        self._rewrites_chars = reads_bytes or bool(tokenizer.normalizers)
+
+        encoding = without_control_tokens(tokenizer, reads_bytes) if split_special else tokenizer
+        spelling = Spelling(self._pre_tokenizers.byte_level, space, encoding.reserved_ids)
+        model = _MODELS[type(tokenizer.model)] if engine == "native" else _KERNEL
+        edge_spaces = ModelEdgeSpaces(tokenizer, spelling.byte_level) if trims else None
+        self._words = Words(model(tokenizer.model, spelling), edge_spaces)
+
+        # Added tokens are matched before the pre-tokenizers, so before they respell anything.
+        space = " " if tokenizer.pre_tokenizers else space
+        raw = {t.content.encode(): t for t in encoding.added_tokens if not t.normalized}
+        normalized = self._normalized_tokens(encoding, space)
+        self._raw_tokens, self._late_tokens = (
+            AddedTokens(tokens, split_special, trims)
+            if any(not (token.special and split_special) for token in tokens.values())
+            else None
+            for tokens in (raw, normalized)
+        )
+        self.decoder = Decoder(
+            tokenizer, {t.id: key.decode().replace(" ", space) for key, t in normalized.items()}
+        )
+
+    def _normalized_tokens(
+        self, tokenizer: spec.TokenizerSpec, space: str
+    ) -> dict[bytes, spec.AddedToken]:
+        """The added tokens that are matched in normalized text, by their own normalized form."""
+        tokens = [token for token in tokenizer.added_tokens if token.normalized]
+        if tokenizer.sentencepiece_proto is not None or not tokenizer.normalizers or not tokens:
+            return {token.content.replace(space, " ").encode(): token for token in tokens}
+        contents = Text.from_strings(tf.constant([token.content for token in tokens]))
+        by_form: dict[bytes, spec.AddedToken] = {}
+        for form, token in zip(self._normalizers(contents).strings().numpy(), tokens, strict=True):
+            if not form or by_form.setdefault(form, token) is not token:
+                reason = "it normalizes to nothing, or to the same text as another added token. "
+                raise Refusal("added_tokens", token.content, reason + 'Set "normalized" to false.')
+        return by_form
+
+    def encode(
+        self, texts: Tensor, offsets: origins.OffsetUnit | None = None, word_ids: bool = False
+    ) -> Tokens:
+        """The tokens of a vector of strings, without the template and with untrimmed offsets."""
+        with tf.device("/CPU:0"):
+            return in_chunks(self._traced(offsets, word_ids), texts)
+
+    def encode_single(
+        self, texts: Tensor, offsets: origins.OffsetUnit | None, max_length: int | None
+    ) -> Tokens:
+        """Each text's tokens inside the template, at most `max_length` in all."""
+        with tf.device("/CPU:0"):
+            return in_chunks(self._traced_single(offsets, max_length), texts)
+
+    def _trace(self, offsets: origins.OffsetUnit | None, word_ids: bool) -> SerialFunction:
+        return SerialFunction(lambda texts: self.encode_chunk(texts, offsets, word_ids), tf.string)
+
+    def _trace_single(
+        self, offsets: origins.OffsetUnit | None, max_length: int | None
+    ) -> SerialFunction:
+        def encode(texts: Tensor) -> Tokens:
+            return self.templates.single(self.encode_chunk(texts, offsets, False), max_length)
+
+        return SerialFunction(encode, tf.string)
+
+    def encode_chunk(
+        self, texts: Tensor, offsets: origins.OffsetUnit | None, word_ids: bool
+    ) -> Tokens:
+        """The stages themselves, which `encode` and `encode_single` trace."""
+        text = original = Text.from_strings(texts)
+        if offsets or (self._pre_tokenizers.needs_origin and self._rewrites_chars):
+            text = origins.with_origins(text, offsets or "byte")
+        elif self._pre_tokenizers.needs_origin:
+            text = origins.with_row_starts(text)
+        if self._needs_valid_text:
+            text = ValidText(*replace_invalid(text).tensors())
+        extracted = []
+        if self._raw_tokens is not None:
+            text, found = self._raw_tokens.extract(text)
+            extracted.append(found)
+        text = self._normalizers(text)
+        if self._late_tokens is not None:
+            text, found = self._late_tokens.extract(text)
+            extracted.append(found)
+
+        pieces = self._pre_tokenizers(text, keep_origin=bool(offsets))
+        tokens, word_splits = self._words(pieces, bool(offsets), word_ids)
+        for found in reversed(extracted):
+            tokens, word_splits = restore(tokens, word_splits, found)
+        if word_ids:
+            first_words = arrays.repeat(word_splits[:-1], arrays.lengths_of(tokens.splits))
+            tokens = tokens._replace(word_ids=tokens.word_ids - first_words)
+        if offsets:
+            tokens = origins.close_spans(tokens, original, offsets, self._needs_valid_text)
+        return tokens

@@ -1,0 +1,116 @@
+"""Any supported regular expression, by two passes of finite automata.
+
+A pass is a prefix scan. Going up, neighbouring symbols are fused into one whose row of next
+states does the work of both, until one is left. Going down, each half learns its first state.
+
+symbols   a  b  a  b  a  a  a  b
+fused     0     0     1     0          each distinct pair is composed once
+          0           1
+states    q0          q4
+          q0    q2    q4    q6
+"""
+
+import tensorflow as tf
+
+from keras_tokenize.arrays import Tensor, after, place, positions, take
+from keras_tokenize.regex import syntax as syntax
+from keras_tokenize.regex.automata.compiler import CUT, MATCHED, compile_automata
+from keras_tokenize.regex.finder import Finder, Segments
+from keras_tokenize.runtime.flow import branch, loop
+from keras_tokenize.text import Text
+from keras_tokenize.text.char_masks import MaskReader, whole_chars
+from keras_tokenize.text.char_sets import REPLACEMENT_CHARACTER
+
+# Symbols per scan. It bounds the memory that the composed rows take.
+_BLOCK = (1 << 17) - 1
+
+
+class Automaton(Finder):
+    """An empty match shows only as a cut."""
+
+    def __init__(self, pattern: syntax.Node) -> None:
+        super().__init__()
+        automata = compile_automata(pattern)
+        self._classes, self._backward, self._forward = map(tf.constant, automata[:3])
+        self._verdicts = tf.constant(automata.verdicts.astype("uint8"))
+
+    def __call__(self, reader: MaskReader, starts: Tensor) -> Segments:
+        text = reader.text
+        at, code_points, inside = branch(
+            text.is_ascii,
+            lambda: (tf.range(text.size), tf.cast(text.data, tf.int32), tf.zeros_like(starts)),
+            lambda: (*_decode(text), text.inside_char),
+        )
+        classes = take(self._classes, tf.minimum(code_points, self._classes.shape[0] - 1))
+        starts_piece = tf.cast(take(starts, at), tf.int32)
+
+        symbols = tf.reverse(tf.cast(classes, tf.int32) * 2 + after(starts_piece), [0])
+        viable = tf.reverse(states_of(self._backward, symbols)[1:], [0])
+        symbols = viable * 2 + starts_piece
+        verdicts = _entries(self._verdicts, symbols, states_of(self._forward, symbols)[:-1])
+
+        verdicts = place(verdicts, at, text.size)
+        return Segments(starts | ((verdicts & CUT) > 0), whole_chars(verdicts >= MATCHED, inside))
+
+
+def _decode(text: Text) -> tuple[Tensor, Tensor]:
+    """Where each character starts, and its code point."""
+    at, wide = positions(~text.inside_char), text.wide_chars
+    narrow = tf.where(text.data < 0x80, tf.cast(text.data, tf.int32), REPLACEMENT_CHARACTER)
+    decoded = tf.where(text.leads.two, place(wide.code_points, wide.at, text.size), narrow)
+    return at, take(decoded, at)
+
+
+def _entries(table: Tensor, symbols: Tensor, states: Tensor) -> Tensor:
+    return take(tf.reshape(table, [-1]), symbols * table.shape[1] + states)
+
+
+def states_of(table: Tensor, symbols: Tensor) -> Tensor:
+    """The state before each symbol and after the last, from state 0 by `table[symbol, state]`."""
+
+    def scan_block(block: Tensor, state: Tensor, found: Tensor) -> tuple[Tensor, ...]:
+        states = _scan(table, symbols[block * _BLOCK : (block + 1) * _BLOCK], state)
+        return block + 1, states[-1:], found.write(block, states[:-1])
+
+    _, last, found = tf.while_loop(
+        lambda block, *_: block <= tf.size(symbols) // _BLOCK,
+        scan_block,
+        (0, tf.constant([0]), _stack([None])),
+        tuple(map(tf.TensorShape, ([], [None], None))),
+        parallel_iterations=1,
+    )
+    return tf.concat([found.concat(), last], 0)
+
+
+def _stack(shape: list[int | None]) -> Tensor:
+    return tf.TensorArray(tf.int32, 0, dynamic_size=True, infer_shape=False, element_shape=shape)
+
+
+def _scan(table: Tensor, symbols: Tensor, first_state: Tensor) -> Tensor:
+    def fuse(level: Tensor, table: Tensor, symbols: Tensor, *stacks: Tensor) -> tuple[Tensor, ...]:
+        # Padding at the end changes no state before it.
+        pairs = tf.reshape(tf.pad(symbols, [[0, tf.size(symbols) & 1]]), [-1, 2])
+        distinct, fused = tf.unique(tf.bitcast(pairs, tf.int64))
+        first, second = tf.unstack(tf.bitcast(distinct, tf.int32), axis=1)
+        composed = _entries(table, tf.expand_dims(second, 1), take(table, first))
+        tables, lefts = stacks
+        left = tf.unstack(pairs, axis=1)[0]
+        return level + 1, composed, fused, tables.write(level, table), lefts.write(level, left)
+
+    padded, row_shape = tf.pad(symbols, [[0, 1]]), [None, table.shape[1]]
+    levels, _, _, tables, lefts = tf.while_loop(
+        lambda level, table, symbols, *_: tf.size(symbols) > 1,
+        fuse,
+        (0, table, padded, _stack(row_shape), _stack([None])),
+        tuple(map(tf.TensorShape, ([], row_shape, [None], None, None))),
+        parallel_iterations=1,
+    )
+
+    def halve(level: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
+        left = lefts.read(level - 1)
+        states = states[: tf.size(left)]
+        middles = _entries(tables.read(level - 1), left, states)
+        return level - 1, tf.reshape(tf.stack([states, middles], 1), [-1])
+
+    _, states = loop(lambda level, _: level > 0, halve, (levels, first_state))
+    return states[: tf.size(padded)]

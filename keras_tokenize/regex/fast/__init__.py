@@ -1,0 +1,1 @@
+"""The patterns of common tokenizers, each as a rule on masks."""

@@ -1,0 +1,1 @@
+"""All that leans on TensorFlow's internals. The architecture page explains each trick."""

@@ -1,0 +1,143 @@
+"""The decoder steps that rewrite each token by itself.
+
+tokens       "▁a"  "▁b"  "c"
+is_first     1     0     0
+Metaspace    "a"   " b"  "c"
+
+The same code runs once over the vocabulary and, for a step that follows a merge, in the graph.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import arrays, spec
+from keras_tokenize.arrays import Tensor, positions, take
+from keras_tokenize.errors import Refusal
+from keras_tokenize.regex import Matcher
+from keras_tokenize.spelling import BYTE_ALPHABET
+from keras_tokenize.text import Text, between
+from keras_tokenize.text.edits import Edits, splice
+
+_MAX_STRIP = 1000  # RE2's largest count of repeats.
+_CLEAN_UP = (
+    (r" ([.?!,])", r"\1"),
+    (r" ' ", "'"),
+    (r" (n't|'m)", r"\1"),
+    (r" do not", " don't"),
+    (r" ('s|'ve|'re)", r"\1"),
+)
+
+
+class Rewrite(tf.Module):
+    """One step. `None` is the lack of a decoder, which puts a space between tokens.
+
+    Attributes:
+        reads_first: A row's first token is treated differently.
+        reads_last: A row's last token is.
+        keeps_prefixes: What the step makes of a text starts with what it makes of any prefix.
+    """
+
+    def __init__(self, step: spec.Decoder | None) -> None:
+        super().__init__()
+        self._step = step
+        self.reads_first = isinstance(step, spec.WordPieceDecoder | None) or (
+            isinstance(step, spec.Metaspace) and step.prepend_scheme != "never"
+        )
+        self.reads_last = isinstance(step, spec.BPEDecoder)
+        self.keeps_prefixes = isinstance(step, spec.Metaspace | spec.StripDecoder)
+        if isinstance(step, spec.Replace) and step.pattern.is_regex:
+            self._matcher = Matcher(step.pattern, "decoder.pattern")
+        elif isinstance(step, spec.Replace):
+            self.keeps_prefixes = len(step.pattern.text) == 1
+        elif isinstance(step, spec.StripDecoder) and max(step.start, step.stop) > _MAX_STRIP:
+            raise Refusal("decoder", step, f"start and stop may be at most {_MAX_STRIP}.")
+
+    def __call__(self, tokens: Tensor, is_first: Tensor | bool, is_last: Tensor | bool) -> Tensor:
+        match self._step:
+            case None:
+                return _either(is_first, lambda: tokens, lambda: " " + tokens)
+            case spec.Metaspace(replacement=mark):
+                return _either(
+                    is_first if self.reads_first else False,
+                    lambda: _replace(tokens, mark, ""),
+                    lambda: _replace(tokens, mark, " "),
+                )
+            case spec.BPEDecoder(suffix=suffix):
+                return _either(
+                    is_last,
+                    lambda: _replace(tokens, suffix, ""),
+                    lambda: _replace(tokens, suffix, " "),
+                )
+            case spec.WordPieceDecoder(prefix=prefix, cleanup=cleanup):
+                spaced = _either(is_first, lambda: tokens, lambda: _spaced(tokens, prefix))
+                return _cleaned(spaced) if cleanup else spaced
+            case spec.StripDecoder(content=content, start=start, stop=stop):
+                return strip(tokens, content, start, stop)
+            case spec.Replace(pattern=pattern, content=content) if pattern.is_regex:
+                text = Text.from_strings(tokens)
+                return splice(text, Edits(*self._matcher(text), tf.constant(content))).strings()
+            case spec.Replace(pattern=pattern, content=content):
+                # Not even an empty pattern matches in an empty token.
+                return tf.where(tf.equal(tokens, ""), "", _replace(tokens, pattern.text, content))
+        return _alphabet_to_bytes(Text.from_strings(tokens)).strings()
+
+
+def strip(strings: Tensor, char: str, start: int, stop: int) -> Tensor:
+    """Removes up to `start` of `char` from the front of each string, and `stop` from its end."""
+    for count, pattern in ((start, "^{}{{1,{}}}"), (stop, "{}{{1,{}}}$")):
+        if count:
+            strings = tf.strings.regex_replace(
+                strings, pattern.format(_literal(char), count), "", replace_global=False
+            )
+    return strings
+
+
+def _either(
+    condition: Tensor | bool, if_true: Callable[[], Tensor], if_false: Callable[[], Tensor]
+) -> Tensor:
+    if isinstance(condition, bool):
+        return if_true() if condition else if_false()
+    return tf.where(condition, if_true(), if_false())
+
+
+def _literal(text: str) -> str:
+    return "".join(rf"\x{{{ord(char):x}}}" for char in text)
+
+
+def _replace(strings: Tensor, old: str, new: str) -> Tensor:
+    return tf.strings.regex_replace(strings, _literal(old), new.replace("\\", "\\\\"))
+
+
+def _spaced(tokens: Tensor, prefix: str) -> Tensor:
+    """Tokens that continue a word lose their prefix, and the others gain a space."""
+    size = len(prefix.encode())
+    continues = tf.equal(tf.strings.substr(tokens, 0, size), prefix)
+    starts = tf.where(continues, size + 1, 0)
+    return tf.strings.substr(" " + tokens, starts, tf.strings.length(tokens) + 1 - starts)
+
+
+def _cleaned(tokens: Tensor) -> Tensor:
+    any_rule = "|".join(pattern for pattern, _ in _CLEAN_UP)
+    at = tf.where(tf.strings.regex_full_match(tokens, f"(?s).*(?:{any_rule}).*"))
+    cleaned = tf.gather_nd(tokens, at)
+    for pattern, rewrite in _CLEAN_UP:
+        cleaned = tf.strings.regex_replace(cleaned, pattern, rewrite)
+    return tf.tensor_scatter_nd_update(tokens, at, cleaned)
+
+
+def _alphabet_to_bytes(text: Text) -> Text:
+    """A token that has any character outside the byte alphabet stays as it is."""
+    byte_of = np.full(ord(max(BYTE_ALPHABET)) + 2, -1, np.int32)
+    byte_of[list(map(ord, BYTE_ALPHABET))] = range(256)
+    wide = text.wide_chars
+    wide_bytes = take(tf.constant(byte_of), tf.minimum(wide.code_points, len(byte_of) - 1))
+    is_alphabet = arrays.place(wide_bytes >= 0, wide.at, text.size, False)
+    is_alphabet |= between(text.data, 0x21, 0x7E) | text.inside_char
+    rows = arrays.row_ids(text.bounds)
+    stays = take(arrays.mask_at(take(rows, positions(~is_alphabet)), tf.size(text.bounds)), rows)
+    translated = arrays.place(tf.cast(wide_bytes, tf.uint8), wide.at, text.size)
+    data = tf.where(text.leads.two & ~stays, translated, text.data)
+    kept = positions(stays | ~text.inside_char)
+    return Text(take(data, kept), arrays.count_below(kept, text.bounds))

@@ -1,0 +1,77 @@
+"""What each id stands for.
+
+table    "a" " cat" "s"      data  61 20 63 61 74 73      spans  0..1  1..5  5..6
+ids      1 2                 text  20 63 61 74 73         bounds 0 4 5
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import arrays, limits
+from keras_tokenize.arrays import Tensor, positions, take
+from keras_tokenize.runtime.checks import requiring
+from keras_tokenize.runtime.flow import only_if
+from keras_tokenize.text import Text
+
+_UNKNOWN, _ORDINARY, _SPECIAL = range(3)
+
+
+class KnownIds(tf.Module):
+    """Fails on an id that has no token, and drops the special ones on request.
+
+    Args:
+        tokens: Each id's token, and `None` for an id that the vocabulary skips.
+        special_tokens: The tokens that `skip_special_tokens` drops.
+    """
+
+    def __init__(self, tokens: Sequence[str | None], special_tokens: Collection[str]) -> None:
+        super().__init__()
+        kind_of = {None: _UNKNOWN} | dict.fromkeys(special_tokens, _SPECIAL)
+        kinds = [kind_of.get(token, _ORDINARY) for token in tokens]
+        self._kinds = tf.constant(np.array([_UNKNOWN, *kinds, _UNKNOWN], np.uint8))
+        self._size = len(tokens)
+        self._has_gaps = _UNKNOWN in kinds
+
+    def __call__(
+        self, ids: Tensor, splits: Tensor, skip_special_tokens: bool
+    ) -> tuple[Tensor, Tensor]:
+        """`ids`, which may be int64, as int32, and their splits."""
+        clipped = tf.cast(tf.maximum(tf.minimum(ids, self._size), -1), tf.int32)
+        if self._has_gaps or skip_special_tokens:
+            kinds = take(self._kinds, clipped + 1)
+            is_unknown = tf.equal(kinds, _UNKNOWN)
+        else:
+            is_unknown = (clipped < 0) | (clipped >= self._size)
+        unknown = take(ids, positions(is_unknown)[:1])
+        reason = f" is not in the vocabulary, whose largest id is {self._size - 1}."
+        with requiring(tf.equal(tf.size(unknown), 0), "Id ", unknown, reason):
+            ids = tf.identity(clipped)
+        if not skip_special_tokens:
+            return ids, splits
+        kept = positions(tf.equal(kinds, _ORDINARY))
+        return take(ids, kept), arrays.count_below(kept, splits)
+
+
+class TokenTable(tf.Module):
+    """A vector of strings, stored as flat bytes so that reading many needs no join."""
+
+    def __init__(self, strings: Tensor) -> None:
+        super().__init__()
+        text = Text.from_strings(strings)
+        self._data, self._bounds = text.data, text.bounds
+        longest = int(tf.reduce_max(tf.concat([[1], arrays.lengths_of(text.bounds)], 0)))
+        self._count_that_fits = limits.MAX_BATCH_BYTES // longest
+
+    def __call__(self, entries: Tensor) -> Text:
+        """A text with one row for each of `entries`."""
+
+        def add_up() -> Tensor:
+            lengths = take(arrays.lengths_of(self._bounds), entries)
+            return tf.reduce_sum(tf.cast(lengths, tf.int64)) <= limits.MAX_BATCH_BYTES
+
+        fits = only_if(tf.size(entries) > self._count_that_fits, add_up, tf.constant(True))
+        message = f"These ids decode to over {limits.MAX_BATCH_BYTES} bytes. Use smaller batches."
+        with requiring(fits, message):
+            return Text(*arrays.take_rows(self._data, self._bounds, entries))

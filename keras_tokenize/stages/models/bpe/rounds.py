@@ -1,0 +1,184 @@
+"""The merge loop. Each round fires every merge that nothing can get ahead of.
+
+With the merges 1: c+d, 2: b+cd and 3: a+b, `a+b` is a local minimum, yet it must wait:
+
+    symbols          a    b    c    d
+    time               3    -    1         when the pair merges
+    from_right         3    2    1         when its left symbol can first be taken from the right
+    fires              0    0    1         3 is later than the 2 beside it
+
+A *cell* is an int64: a symbol's position in the high half, then a flag for the start of a word,
+then the symbol. One gather thus moves all three.
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, after, before, take
+from keras_tokenize.arrays.filters import MANY, keep, keep_many
+from keras_tokenize.arrays.lookup import StaticTable
+from keras_tokenize.runtime.flow import loop, only_if
+from keras_tokenize.stages.models.bpe.merge_order import (
+    FIELD_BITS,
+    MERGE_SHIFT,
+    NO_ENTRY,
+    NO_MERGE,
+    TANGLED,
+    MergeOrder,
+)
+
+_STARTS_WORD = 1 << 22
+_SYMBOL = _STARTS_WORD - 1
+_LEFT_SHIFT = 42  # Pushes all but the symbol out of a cell.
+# With fewer, random text takes many more rounds. More gain nothing.
+_REFINEMENTS = 2
+_MOST_UNITS = 400  # A larger square table would not stay in the cache.
+
+
+class MergeRounds(tf.Module):
+    def __init__(self, order: MergeOrder) -> None:
+        super().__init__()
+        keys = (order.lefts << _LEFT_SHIFT) | order.rights
+        self._entries = StaticTable(keys, order.entries, NO_ENTRY)
+        self._ids = tf.constant(order.ids, tf.int32)
+        self._units, self._unit_entries = order.merging_units, _unit_entries(order)
+        self._priorities: Tensor = (
+            None if order.priorities is None else tf.constant(order.priorities)
+        )
+
+    def __call__(self, symbols: Tensor, at: Tensor, starts_word: Tensor) -> tuple[Tensor, Tensor]:
+        """The ids after merging, and for each the entry of `at` (ascending) of its first symbol."""
+        flags = tf.cast(starts_word, tf.int64) * _STARTS_WORD
+        cells = tf.bitwise.left_shift(tf.cast(at, tf.int64), 32) | flags | symbols
+
+        def are_many(done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
+            return _can_merge(lowest) & (tf.size(cells) > MANY)
+
+        done, *state = loop(are_many, self._large_step, (cells[:0], *self._look_up_units(cells)))
+        cells = loop(lambda *state: _can_merge(state[2]), self._small_step, tuple(state))[0]
+        cells = only_if(tf.size(done) > 0, lambda: _in_order(tf.concat([done, cells], 0)), cells)
+        return take(self._ids, cells & _SYMBOL), tf.cast(_position(cells), tf.int32)
+
+    def _small_step(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
+        cells, stays, _ = self._round(cells, entries, lowest)
+        return self._look_up(*keep(stays, cells))
+
+    def _large_step(
+        self, done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor
+    ) -> tuple[Tensor, ...]:
+        """Cells that no neighbour can ever take join `done`, once there are enough of them."""
+        cells, stays, is_final = self._round(cells, entries, lowest)
+
+        def set_aside() -> tuple[Tensor, ...]:
+            flags = tf.cast(before(is_final), tf.int64) * _STARTS_WORD
+            finished = tf.concat([done, *keep_many(is_final, cells)], 0)
+            return finished, cells | flags, stays & ~is_final
+
+        are_enough = tf.reduce_sum(tf.cast(is_final, tf.int32), 0) * 8 > tf.size(cells)
+        finished, left, staying = only_if(are_enough, set_aside, (done, cells, stays))
+        return finished, *self._look_up(*keep_many(staying, left))
+
+    def _look_up_units(self, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Before the first round there are few kinds of symbols, so a square table serves."""
+        if self._units is None or self._unit_entries is None:
+            return self._look_up(cells)
+        last = len(self._units)
+        numbers = tf.cast(cells, tf.int32) - self._units.start
+        lefts, rights = tf.minimum(numbers & _SYMBOL, last), tf.minimum(after(numbers), last)
+        entries = take(self._unit_entries, lefts * (last + 1) + rights)
+        return cells, entries, tf.reduce_min(entries, 0)
+
+    def _look_up(self, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """A flag on the right symbol makes a key that has no entry, so no pair spans two words."""
+        right = after(cells) & (_STARTS_WORD | _SYMBOL)
+        entries = self._entries.lookup(tf.bitwise.left_shift(cells, _LEFT_SHIFT) | right)
+        return cells, entries, tf.reduce_min(entries, 0)
+
+    def _round(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
+        """The cells, with each product in its left part's place; which stay; which are final."""
+        merges = tf.bitwise.right_shift(entries, MERGE_SHIFT)
+        safe, is_final = _safe_merges(tf.cast(merges, tf.int32), entries, tf.equal(entries, lowest))
+        fires = safe
+        if self._priorities is not None:
+            is_tangled = entries & TANGLED > 0
+            fires = only_if(
+                tf.reduce_any(is_tangled, 0),
+                lambda: tf.where(is_tangled, self._is_next(cells, merges, is_tangled), safe),
+                safe,
+            )
+        cells += (merges - (cells & _SYMBOL)) * tf.cast(fires, tf.int64)
+        return cells, before(~fires), is_final
+
+    def _is_next(self, cells: Tensor, merges: Tensor, is_tangled: Tensor) -> Tensor:
+        """In each word that holds a tangled merge, the pair that plain BPE merges next."""
+        bounds = _closed(arrays.positions(cells & _STARTS_WORD > 0), cells)
+        tangled_words = take(arrays.row_ids(bounds), arrays.positions(is_tangled))
+        words = arrays.positions(arrays.mask_at(tangled_words, tf.size(bounds)))
+        at, splits = arrays.ranges(take(bounds, words), take(bounds, words + 1))
+        last = self._priorities.shape[0] - 1
+        priorities = take(self._priorities, tf.minimum(take(merges, at), last))
+        keys = tf.bitwise.left_shift(priorities, 32) + tf.cast(at, tf.int64)
+        best = tf.math.unsorted_segment_min(keys, arrays.row_ids(splits), tf.size(words))
+        return arrays.mask_at(tf.cast(best, tf.int32), tf.size(cells))
+
+
+def _unit_entries(order: MergeOrder) -> Tensor | None:
+    """The entries of all pairs of merging units, and a last row and column for any other."""
+    units = order.merging_units
+    if units is None or len(units) > _MOST_UNITS:
+        return None
+    table = np.full((len(units) + 1,) * 2, NO_ENTRY)
+    at = np.flatnonzero((order.lefts >= units.start) & (order.rights >= units.start))
+    table[order.lefts[at] - units.start, order.rights[at] - units.start] = order.entries[at]
+    return arrays.constant(table.ravel())
+
+
+def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> tuple[Tensor, Tensor]:
+    """Pairs whose symbols no neighbour can take before their time, and symbols never taken."""
+    from_left = tf.cast(tf.bitwise.right_shift(entries, FIELD_BITS), tf.int32) & NO_MERGE
+    from_right = tf.cast(entries, tf.int32) & NO_MERGE
+    # A neighbour has to grow before it can take a symbol, and may be taken itself before that.
+    left_bound, right_bound = before(from_left), after(from_right)
+    for _ in range(_REFINEMENTS):
+        left_bound = before(_clip(left_bound, from_left, times))
+        own_right_bound = _clip(right_bound, from_right, times)
+        right_bound = after(own_right_bound)
+    is_final = tf.equal(tf.minimum(left_bound, own_right_bound), NO_MERGE)
+    left_is_safe, right_is_safe = times < left_bound, times <= right_bound
+    repeats = tf.equal(times, before(times)) & (times < NO_MERGE)
+    safe = ((left_is_safe & right_is_safe) | is_lowest) & ~repeats
+
+    def alternate() -> Tensor:
+        """In a run of one pair, such as `=====`, every other pair fires, from the first."""
+        at = arrays.positions(repeats)
+        begins = arrays.positions(at - before(at) != 1)
+        heads = arrays.repeat(take(at, begins) - 1, arrays.lengths_of(_closed(begins, at)))
+        in_step = tf.equal((at - heads) & 1, 0) & take(left_is_safe | is_lowest, heads)
+        in_run = arrays.place(in_step, at, tf.size(times), False)
+        return safe | (in_run & (right_is_safe | is_lowest))
+
+    # A short run loses a round at most by waiting.
+    return only_if(tf.reduce_any(repeats & before(repeats, 2), 0), alternate, safe), is_final
+
+
+def _in_order(cells: Tensor) -> Tensor:
+    at = _position(cells)
+    spread = arrays.place(cells, at, tf.reduce_max(at, 0) + 1, -1)
+    return keep_many(spread >= 0, spread)[0]
+
+
+def _can_merge(lowest_entry: Tensor) -> Tensor:
+    return lowest_entry < NO_MERGE << MERGE_SHIFT
+
+
+def _closed(starts: Tensor, values: Tensor) -> Tensor:
+    return tf.concat([starts, [tf.size(values)]], 0)
+
+
+def _clip(values: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    return tf.raw_ops.ClipByValue(t=values, clip_value_min=low, clip_value_max=high)
+
+
+def _position(cells: Tensor) -> Tensor:
+    return tf.bitwise.right_shift(cells, 32)

@@ -1,0 +1,146 @@
+"""Unigram: the pieces whose scores have the highest sum."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import arrays, spec
+from keras_tokenize.arrays import Tensor
+from keras_tokenize.errors import Refusal
+from keras_tokenize.spelling import Spelling
+from keras_tokenize.stages.models.base import Model
+from keras_tokenize.stages.models.unigram.cuts import PieceCuts
+from keras_tokenize.stages.models.unigram.foreign import ForeignRuns
+from keras_tokenize.stages.models.unigram.lattice import GRADE_BITS, GRADE_STEP, MAX_GRADE
+from keras_tokenize.stages.models.unigram.rounding import MAX_FLOAT32_SCORE, Rounding
+from keras_tokenize.stages.models.unigram.unknowns import Unknowns
+from keras_tokenize.stages.models.unigram.viterbi import Viterbi
+from keras_tokenize.stages.models.units import Units, spell_in_units, split_units, text_of
+from keras_tokenize.text import Text
+from keras_tokenize.text.tokens import Tokens
+
+MAX_PIECE_UNITS = 512  # As in SentencePiece. A chunk of a long word takes its square in memory.
+MAX_SCORE = 1e200  # No sum of these overflows.
+_UNKNOWN_PENALTY = 10.0
+
+
+class Unigram(Model):
+    """With float32 sums, words have graded pieces for ids until they are seen in context."""
+
+    def __init__(self, model: spec.Unigram, spelling: Spelling) -> None:
+        super().__init__()
+        self._byte_level = spelling.byte_level
+        pieces = spelling.spell_all(model.vocab)
+        ids = np.fromiter(pieces.values(), np.int32, len(pieces))
+        symbols, lengths = spell_in_units(pieces, spelling.byte_level)
+        scores = np.array(model.scores, np.float64)
+        _check(model, spelling, ids, lengths, scores)
+
+        unknown_score = scores.min() - _UNKNOWN_PENALTY
+        if model.float32_sums:
+            unknown_score = float(np.float32(unknown_score))
+        self._viterbi = Viterbi(symbols, lengths, scores[ids], unknown_score)
+        self._rounding = Rounding(self._viterbi.lattice) if model.float32_sums else None
+        self._ids = tf.constant(np.append(ids, [model.unk_id or 0] * 2), tf.int32)
+        self._unknowns, literal = None, b""
+        if model.unk_id is not None:
+            literal = spelling.spell(model.pieces[model.unk_id]) or b""
+            # Unknown units alone outscore a piece only if scores are positive.
+            fusable = {
+                piece: index
+                for piece, index in pieces.items()
+                if unknown_score > 0 or (literal and literal in piece)
+            }
+            self._unknowns = Unknowns(model, spelling, fusable)
+
+        self._foreign = None
+        if not (spelling.byte_level or model.float32_sums):
+            self._foreign = ForeignRuns(pieces, unknown_score, self._viterbi.score_error)
+
+        # An array, since a module would look into each item of a list.
+        self._likely_words = np.array(_likely_words(pieces, spelling), object)
+        self._cuts = PieceCuts(pieces, literal, self._viterbi.sums_are_exact or model.float32_sums)
+
+    def whole_words(self) -> dict[bytes, int]:
+        words = self._likely_words
+        if not len(words):
+            return {}
+        tokens = self.encode(text_of(words), spans=False)
+        splits = tokens.splits.numpy()
+        is_whole = np.diff(splits) == 1
+        ids = tokens.ids.numpy()[splits[:-1][is_whole]]
+        return dict(zip(words[is_whole], ids.tolist(), strict=True))
+
+    def cuts(self, text: Text, starts_piece: Tensor) -> Tensor:
+        return self._cuts(text, starts_piece)
+
+    def encode(self, words: Text, spans: bool) -> Tokens:
+        units = split_units(words, self._byte_level, self._foreign and self._foreign(words))
+        firsts, pieces = self._viterbi.best_paths(units, graded=self._rounding is not None)
+        if self._rounding is not None:
+            return units.tokens(units.splits(firsts), pieces, firsts, spans)
+        return self._tokens(units, firsts, pieces, spans)
+
+    def in_context(
+        self, tokens: Tokens, text: Text, starts: Tensor, ends: Tensor, word_splits: Tensor
+    ) -> Tokens:
+        if self._rounding is None:
+            return tokens
+        units = split_units(Text(text.data, tf.concat([starts, [text.size]], 0)), self._byte_level)
+        grades = tf.math.unsorted_segment_min(
+            tokens.ids & MAX_GRADE, arrays.row_ids(tokens.splits), tf.size(starts)
+        )
+        pieces = tf.bitwise.right_shift(tokens.ids, GRADE_BITS)
+        margins = tf.cast(grades, tf.float32) * GRADE_STEP
+        last_pieces = self._rounding.last_pieces(units, pieces, margins, word_splits)
+        firsts, lasts = self._viterbi.trace_back(last_pieces, units.bounds)
+        spans = tokens.starts is not None
+        tokens = self._tokens(units, firsts, arrays.take(last_pieces, lasts), spans)
+        if not spans:
+            return tokens
+        owners = arrays.row_ids(tokens.splits)
+        return tokens._replace(
+            starts=tokens.starts - arrays.take(starts, owners),
+            ends=tokens.ends - arrays.take(ends, owners),
+        )
+
+    def _tokens(self, units: Units, firsts: Tensor, pieces: Tensor, spans: bool) -> Tokens:
+        ids = arrays.take(self._ids, pieces)
+        if self._unknowns is None:
+            return units.tokens(units.splits(firsts), ids, firsts, spans)
+        return self._unknowns.resolve(units, firsts, ids, spans)
+
+
+def _check(
+    model: spec.Unigram,
+    spelling: Spelling,
+    ids: np.ndarray,
+    lengths: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    if model.unk_id is None:
+        if not spelling.byte_level or np.count_nonzero(lengths == 1) < 256:
+            raise Refusal(
+                "model.unk_id",
+                None,
+                "a character outside the vocabulary would have no id, and `tokenizers` fails on "
+                "one. Set it to the id of an unknown token, or train with `unk_token`.",
+            )
+    elif not 0 <= model.unk_id < len(model.pieces):
+        raise Refusal("model.unk_id", model.unk_id, "no piece has this id. Name one that does.")
+    for index in ids[lengths > MAX_PIECE_UNITS]:
+        reason = f"a piece may have {MAX_PIECE_UNITS} characters. Make it an added token instead."
+        raise Refusal(f"model.vocab[{index}]", model.pieces[index], reason)
+    limit = MAX_FLOAT32_SCORE if model.float32_sums else MAX_SCORE
+    for index in np.flatnonzero(~(np.abs(scores) <= limit)):
+        reason = f"a score must be a number within ±{limit:g}. Give the piece's log probability."
+        raise Refusal(f"model.vocab[{index}]", [model.pieces[index], model.scores[index]], reason)
+
+
+def _likely_words(pieces: Mapping[bytes, int], spelling: Spelling) -> list[bytes]:
+    """Where words start with a space or at a cut, other pieces would only slow their lookup."""
+    spaces = (b" ", spelling.spell("▁") or b" ")
+    if not any(piece.startswith(spaces) for piece in pieces):
+        return list(pieces)
+    return [piece for piece in pieces if piece.startswith(spaces) or piece[0] <= ord("?")]

@@ -1,0 +1,229 @@
+"""The forward pass of Viterbi, over many stretches of units at once. These are called lanes.
+
+Lanes go longest first, so those still running at a step are always the first few.
+
+lane 0    a  b  c        step     0     1     2
+lane 1    d  e           lanes    0 1   0 1   0
+                         slots    a d   b e   c
+
+Each step starts a walker in every lane, with the best score so far, and moves all walkers down
+the trie. A walker that arrives at a piece bids its score plus the piece's.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, take
+from keras_tokenize.arrays.chains import concat_list, empty_list, push
+from keras_tokenize.arrays.filters import MANY, Keep, keep, keep_many
+from keras_tokenize.runtime.flow import loop
+from keras_tokenize.stages.models.units import Units
+from keras_tokenize.text.trie import SymbolTrie
+
+# A graded piece is its number, followed by this many bits that say by how much its bid won.
+GRADE_BITS = 9
+MAX_GRADE = (1 << GRADE_BITS) - 1
+GRADE_STEP = 2.0**-10
+_BINS = 24
+
+
+class Schedule(NamedTuple):
+    """The order of work.
+
+    Attributes:
+        order: The given lanes, longest first.
+        units: The unit in each slot.
+        splits: Where each step's slots start, and then their number.
+    """
+
+    order: Tensor
+    units: Tensor
+    splits: Tensor
+
+
+def schedule_lanes(starts: Tensor, lengths: Tensor) -> Schedule:
+    # Sorting is slow, so it is only for the few lanes that are too long to have their own bin.
+    bins = tf.minimum(lengths, _BINS - 1)
+    *short, long = tf.dynamic_partition(tf.range(tf.size(lengths)), bins, _BINS)
+    long = take(long, tf.math.top_k(take(lengths, long), tf.size(long)).indices)
+    order = tf.concat([long, *reversed(short)], 0)
+    lengths = take(lengths, order)
+    steps = tf.range(lengths[0])
+    running = arrays.count_below(-lengths, -steps)
+    lanes, splits = arrays.ranges(0, running)
+    units = take(take(starts, order), lanes) + arrays.repeat(steps, running)
+    return Schedule(order, units, splits)
+
+
+class _Walkers(NamedTuple):
+    """Those that started last come first."""
+
+    lanes: Tensor
+    nodes: Tensor
+    scores: Tensor
+
+
+# From a step, its first slot and its number of lanes, the scores of paths that start there.
+_Entry = Callable[[Tensor, Tensor, Tensor], Tensor]
+# From a step's walkers, their bids, and each lane's bid of one unit and best bid, what to keep.
+_Record = Callable[[_Walkers, Tensor, Tensor, Tensor], Tensor]
+
+
+class Lattice(tf.Module):
+    """Pieces are known by their place in the list; `unknown` stands for a unit that is none."""
+
+    def __init__(
+        self, symbols: np.ndarray, lengths: np.ndarray, scores: np.ndarray, unknown_score: float
+    ) -> None:
+        super().__init__()
+        self._trie = SymbolTrie(symbols, lengths)
+        self.max_length = int(lengths.max(initial=1))
+        self.unknown = self._trie.root + 1
+        # The root's entry serves every node that ends no piece.
+        self.scores = tf.constant(np.append(scores, [-np.inf, unknown_score]))
+        self.lengths = tf.constant(np.append(lengths, [0, 1]), tf.int32)
+
+    def last_pieces(
+        self, symbols: Tensor, schedule: Schedule, entry_scores: Tensor, graded: bool
+    ) -> Tensor:
+        """For each slot, the last piece of the best path that ends with its unit.
+
+        Args:
+            symbols: Of all units.
+            schedule: The lanes.
+            entry_scores: For each slot, the score of a path that starts there, or -inf.
+            graded: Whether to give graded pieces.
+        """
+
+        def winners(walkers: _Walkers, bids: Tensor, single: Tensor, best: Tensor) -> Tensor:
+            # Of equal bids the last is placed, which is the one that started first.
+            # Losers go to a spare place, which is cheaper than leaving them out.
+            count = tf.size(best)
+            places = tf.where(tf.equal(bids, take(best, walkers.lanes)), walkers.lanes, count)
+            longer = tf.slice(arrays.place(walkers.nodes, places, count + 1, -1), [0], [count])
+            if not graded:
+                return longer
+            losing = tf.where(tf.equal(walkers.nodes, take(longer, walkers.lanes)), never, bids)
+            second = tf.maximum(
+                tf.math.unsorted_segment_max(losing, walkers.lanes, count),
+                tf.where(longer >= 0, single, never),
+            )
+            margins = tf.where(best > second, best - second, 0)
+            grades = tf.minimum(margins, MAX_GRADE * GRADE_STEP) / GRADE_STEP
+            return longer * (MAX_GRADE + 1) + tf.cast(grades, tf.int32)
+
+        def entry(step: Tensor, first: Tensor, count: Tensor) -> Tensor:
+            return tf.slice(entry_scores, first, count)
+
+        steps, never = tf.size(schedule.splits) - 1, np.float64(-np.inf)
+        longer, singles = self._run(symbols, schedule, [], entry, winners, steps, tf.int32)
+        if graded:
+            singles = singles * (MAX_GRADE + 1) + (longer & MAX_GRADE)
+        return tf.where(longer >= 0, longer, singles)
+
+    def pieces_at(self, units: Units, starts: Tensor) -> list[Tensor]:
+        """Every piece at `starts`, shortest first: which start, its length less one, its number."""
+        root = self._trie.root
+
+        def advance(depth: Tensor, walkers: Tensor, nodes: Tensor, found: Tensor) -> tuple:
+            at = take(starts, walkers) + depth
+            nodes = self._trie.step(nodes, take(units.symbols, at))
+            is_piece = (nodes >= 0) & (nodes < root)
+            pieces = tf.where(is_piece, nodes, self.unknown)
+            rows = tf.stack([walkers, tf.fill(tf.shape(walkers), depth), pieces], 1)
+            found = push(found, tf.gather_nd(rows, tf.where(is_piece | tf.equal(depth, 0))))
+            moves = tf.where((nodes >= 0) & ~take(units.starts_word, at + 1))
+            return depth + 1, tf.gather_nd(walkers, moves), tf.gather_nd(nodes, moves), found
+
+        state = (0, tf.range(tf.size(starts)), tf.fill(tf.shape(starts), root), empty_list([-1, 3]))
+        found = loop(lambda _, left, *__: tf.size(left) > 0, advance, state)[-1]
+        return tf.unstack(concat_list(found, tf.int32, [-1, 3]), 3, axis=1)
+
+    def transfers(self, symbols: Tensor, starts: Tensor, length: int, origin: float) -> Tensor:
+        """What the best path through each lane adds, from each way in to each way out.
+
+        Entry `[lane, i, j]` is for the jth of the lane's first `max_length` bounds between units
+        and the ith of its last. Sums begin at `origin`, which affects only their rounding.
+        """
+        ways = self.max_length
+        schedule = schedule_lanes(starts, tf.fill(tf.shape(starts), length))
+
+        def entry(step: Tensor, first: Tensor, count: Tensor) -> Tensor:
+            return tf.one_hot(step, ways, origin, -np.inf, dtype=tf.float64)
+
+        exits, _ = self._run(symbols, schedule, [ways], entry, lambda *r: r[-1], ways, tf.float64)
+        by_lane = tf.transpose(tf.reshape(exits, [ways, -1, ways]) - origin, [1, 0, 2])
+        return take(by_lane, tf.math.invert_permutation(schedule.order))
+
+    def _run(
+        self,
+        symbols: Tensor,
+        schedule: Schedule,
+        score_shape: list[int],
+        entry: _Entry,
+        record: _Record,
+        recorded_steps: Tensor,
+        record_type: tf.DType,
+    ) -> tuple[Tensor, Tensor]:
+        """The records of the last steps end to end, and the piece that each slot is by itself."""
+        root = self._trie.root
+        counts = tf.expand_dims(arrays.lengths_of(schedule.splits), 1)
+        steps = tf.size(counts)
+        symbols = take(symbols, schedule.units)
+        # Pieces of one unit need no walker, so they are scored here, all at once.
+        first_nodes = self._trie.step(root, symbols)
+        singles = tf.where((first_nodes >= 0) & (first_nodes < root), first_nodes, self.unknown)
+        scores = tf.reshape(self.scores, [-1] + [1] * len(score_shape))
+        single_scores = take(scores, singles)
+        # The walkers of a lane that has ended read past their step, and are then dropped.
+        symbols = tf.concat([symbols, tf.zeros(counts[0], tf.int64)], 0)
+        all_lanes = tf.range(counts[0, 0])
+
+        def advance(
+            keep: Keep, step: Tensor, first: Tensor, best: Tensor, old: _Walkers, records: Tensor
+        ) -> tuple[Tensor, ...]:
+            count = take(counts, step)
+            running, slots = tf.squeeze(count, 0), (first, count)
+            nodes = self._trie.step(old.nodes, take(symbols, old.lanes + first))
+            moves = (nodes >= 0) & (old.lanes < running)
+            moved = _Walkers(*keep(moves, old.lanes, nodes, old.scores))
+            bids = moved.scores + take(scores, tf.minimum(moved.nodes, root))
+
+            so_far = tf.maximum(_rows(best, [0], count), entry(step, first, count))
+            single = so_far + _rows(single_scores, *slots)
+            best = tf.maximum(single, tf.math.unsorted_segment_max(bids, moved.lanes, running))
+            records = tf.raw_ops.TensorListSetItem(
+                input_handle=records,
+                index=tf.maximum(step - unrecorded_steps, 0),
+                item=record(moved, bids, single, best),
+            )
+            new = (_rows(all_lanes, [0], count), _rows(first_nodes, *slots), so_far)
+            walkers = _Walkers(*(tf.concat(pair, 0) for pair in zip(new, moved, strict=True)))
+            return step + 1, first + count, best, walkers, records
+
+        unrecorded_steps = steps - recorded_steps
+        shape = [-1, *score_shape]
+        records = tf.raw_ops.TensorListReserve(
+            element_shape=shape, num_elements=recorded_steps, element_dtype=record_type
+        )
+        unreached = tf.fill([counts[0, 0], *score_shape], np.float64(-np.inf))
+        nobody = _Walkers(all_lanes[:0], all_lanes[:0], unreached[:0])
+        state = (0, tf.constant([0]), unreached, nobody, records)
+        if not score_shape:
+            # A step has about three walkers for each lane.
+            busy_steps = tf.reduce_sum(tf.cast(counts > MANY // 3, tf.int32))
+            state = loop(lambda step, *_: step < busy_steps, partial(advance, keep_many), state)
+        records = loop(lambda step, *_: step < steps, partial(advance, keep), state)[-1]
+        return concat_list(records, record_type, shape), singles
+
+
+def _rows(values: Tensor, first: Tensor, count: Tensor) -> Tensor:
+    """`values[first : first + count]`, with bounds in vectors of one: it takes fewer ops."""
+    if values.shape.rank == 1:
+        return tf.slice(values, first, count)
+    return tf.ensure_shape(tf.strided_slice(values, first, first + count), [None, None])

@@ -1,0 +1,1 @@
+"""What happens after the model: templates, truncation and the outputs for a model."""

@@ -1,0 +1,135 @@
+"""Which tokens of a text or a pair go into each output row.
+
+tokens     a b c d e f          room 3, stride 1
+right      a b c                left      d e f
+               c d e                  b c d
+                   e f              a b
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import tensorflow as tf
+
+from keras_tokenize import arrays, limits
+from keras_tokenize.arrays import Tensor, positions, take
+from keras_tokenize.arrays.padding import Side
+from keras_tokenize.runtime.checks import requiring
+from keras_tokenize.stages.post_processors.templates import Window
+
+Strategy = Literal["longest_first", "only_first", "only_second"]
+
+
+class Rows(NamedTuple):
+    """The output rows.
+
+    Attributes:
+        windows: One for each sequence.
+        samples: The text or pair that each row comes from.
+        numbers: For each sequence, which of its windows each row holds. `None` without overflow.
+    """
+
+    windows: Sequence[Window]
+    samples: Tensor
+    numbers: Sequence[Tensor] | None = None
+
+
+@dataclass(frozen=True)
+class Truncation:
+    """`room` is the number of tokens that a row has for text. A `stride` asks for the overflow."""
+
+    room: int
+    strategy: Strategy
+    side: Side
+    stride: int | None
+
+    def __post_init__(self) -> None:
+        if self.stride is not None and self.stride >= self.room:
+            raise ValueError(
+                f"stride={self.stride} must be less than the {self.room} tokens that "
+                "sequence_length leaves beside the template. Lower it, or raise sequence_length."
+            )
+
+    def __call__(self, sequences: Sequence[Window], second_leads: bool) -> Rows:
+        """`second_leads` says that the template puts the second sequence before the first."""
+        lengths = [sequence.ends - sequence.starts for sequence in sequences]
+        kept = self._kept(lengths)
+        if self.stride is None:
+            windows = [self._window(*pair, 0) for pair in zip(sequences, kept, strict=True)]
+            return Rows(windows, tf.range(tf.size(lengths[0])))
+
+        counts = [self._count(*pair) for pair in zip(lengths, kept, strict=True)]
+        order = -1 if second_leads else 1
+        samples, numbers = self._combinations(counts[::order])
+        numbers = numbers[::order]
+        windows = []
+        for sequence, size, number in zip(sequences, kept, numbers, strict=True):
+            whole = Window(take(sequence.starts, samples), take(sequence.ends, samples))
+            size = take(size, samples)
+            windows.append(self._window(whole, size, number * (size - self.stride)))
+        return Rows(windows, samples, numbers)
+
+    def _kept(self, lengths: list[Tensor]) -> list[Tensor]:
+        """How many tokens of each sequence a row holds."""
+        room, is_pair = self.room, len(lengths) == 2
+        if room == 0 or (not is_pair and self.strategy != "only_second"):
+            return [tf.minimum(length, room) for length in lengths]
+        if not is_pair:
+            reason = 'is too long, and truncation="only_second" needs a pair.'
+            return [_checked(lengths[0], lengths[0] > room, reason)]
+        first, second = lengths
+        if self.strategy == "longest_first":
+            # The longer one, or else the second, gets the odd token.
+            share = room // 2 + room % 2 * tf.cast(first > second, tf.int32)
+            first = tf.minimum(first, tf.maximum(share, room - second))
+            return [first, tf.minimum(second, room - first)]
+        order = 1 if self.strategy == "only_first" else -1
+        cut, whole = lengths[::order]
+        reason = (
+            f'cannot be cut to fit with truncation="{self.strategy}": the other text of the pair '
+            f"fills the {room} tokens that sequence_length leaves. Raise it, or use longest_first."
+        )
+        whole = _checked(whole, (cut + whole > room) & (whole >= room), reason)
+        return [tf.minimum(cut, room - whole), whole][::order]
+
+    def _count(self, length: Tensor, kept: Tensor) -> Tensor:
+        """How many windows cover a sequence."""
+        reason = (
+            f"has windows of no more than stride={self.stride} tokens, so they cannot advance. "
+            "Lower stride, or raise sequence_length."
+        )
+        step = _checked(kept - self.stride, (length > kept) & (kept <= self.stride), reason)
+        return 1 - (kept - length) // tf.maximum(step, 1)
+
+    def _combinations(self, counts: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """Each window of one sequence with each of the other, in the reference's order.
+
+        With three windows and two, that is 00, 10, 11, 20, 21, 01.
+        """
+        totals = tf.reduce_prod(tf.cast(counts, tf.int64), 0)
+        fits = tf.reduce_sum(totals) <= limits.MAX_POSITION // (2 * self.room)
+        with requiring(fits, "The overflow has too many windows. Use fewer or shorter texts."):
+            numbers, splits = arrays.ranges(0, tf.cast(totals, tf.int32))
+        samples = arrays.row_ids(splits)
+        if len(counts) == 1:
+            return samples, [numbers]
+        outer, inner = (take(count, samples) for count in counts)
+        later = (outer - 1) * inner
+        cells = tf.where(numbers > later, numbers - later, numbers - 1 + inner)
+        cells *= tf.sign(numbers)
+        return samples, [cells // inner, cells % inner]
+
+    def _window(self, whole: Window, size: Tensor, skipped: Tensor) -> Window:
+        if self.side == "right":
+            starts = whole.starts + skipped
+            return Window(starts, tf.minimum(starts + size, whole.ends))
+        ends = whole.ends - skipped
+        return Window(tf.maximum(ends - size, whole.starts), ends)
+
+
+def _checked(values: Tensor, is_impossible: Tensor, reason: str) -> Tensor:
+    """`values`, or an error that names the first impossible sample."""
+    culprit = positions(is_impossible)[:1]
+    with requiring(tf.equal(tf.size(culprit), 0), "Sample ", culprit, f" {reason}"):
+        return tf.identity(values)

@@ -1,1 +1,0 @@
-"""Arrays and protos computed from a spec. Nothing here imports TensorFlow."""

@@ -1,0 +1,207 @@
+"""Folders without a `tokenizer.json`, against `transformers.AutoTokenizer`."""
+
+import json
+from dataclasses import asdict
+
+import pytest
+import tokenizers
+from transformers import AutoTokenizer
+from transformers.models.auto import tokenization_auto
+from transformers.models.whisper import tokenization_whisper
+
+from keras_tokenize import spec
+from keras_tokenize.formats import tokenizer_json
+from keras_tokenize.formats.load import load
+from keras_tokenize.formats.transformers import tokenizer_classes
+from keras_tokenize.formats.transformers.class_templates import WHISPER_LANGUAGE_OFFSETS
+from tests.support import families, small_files
+from tests.support.material import HARD_TEXTS
+
+TEXTS = [text for text in HARD_TEXTS if len(text) < 300]
+TEXTS += ["a <mask> b [MASK] <s> c</s> <unk><pad> <extra_id_0> <new> x<|endoftext|>", "  <s>  a"]
+
+
+def assert_like_auto_tokenizer(folder):
+    ours, reference = load(folder), AutoTokenizer.from_pretrained(folder)
+    backend = reference.backend_tokenizer
+    expected = tokenizer_json.parse(json.loads(backend.to_str()))
+    for field in ("added_tokens", "normalizers", "pre_tokenizers", "post_processors", "decoders"):
+        assert getattr(ours, field) == getattr(expected, field)
+    assert ours.model == expected.model
+
+    texts = TEXTS + list(zip(TEXTS[-8:], TEXTS, strict=False))
+    rebuilt = tokenizers.Tokenizer.from_str(json.dumps(tokenizer_json.dump(ours)))
+    if not isinstance(ours.model, spec.Unigram):  # JSON does not carry scores to the last bit.
+        got, wanted = rebuilt.encode_batch(texts), backend.encode_batch(texts)
+        assert [(e.ids, e.type_ids, e.offsets) for e in got] == [
+            (e.ids, e.type_ids, e.offsets) for e in wanted
+        ]
+    for role, index in asdict(small_files.roles_of(reference)).items():
+        assert index is None or getattr(ours.roles, role) == index, role
+    return ours
+
+
+_QUICK = ["GPT-2", "Whisper", "BERT cased", "MPNet", "T5", "ALBERT", "Mistral"]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if name in _QUICK else pytest.param(name, marks=pytest.mark.exhaustive)
+        for name in families.WITH_VOCABULARY_FILES
+    ],
+)
+def test_real_folders(name):
+    assert_like_auto_tokenizer(families.folder_without_json(name))
+
+
+def test_xlm_roberta_has_fairseqs_shift():
+    vocab = load(families.folder_without_json("XLM-RoBERTa")).vocab
+    assert [vocab[t] for t in ["<s>", "▁Hello", "▁World", "!", "</s>"]] == [0, 35378, 6661, 38, 2]
+
+
+_MASK = {"content": "<mask>", "lstrip": True, "rstrip": False, "single_word": False}
+_FILES = {
+    "defaults": {},
+    "settings": {
+        "tokenizer_config": {
+            "add_prefix_space": True,
+            "add_bos_token": True,
+            "do_lower_case": False,
+            "keep_accents": True,
+            "legacy": True,
+            "padding_side": "left",
+            "extra_ids": 3,
+            "strip_accents": True,
+            "tokenize_chinese_chars": False,
+            "trim_offsets": False,
+            "extra_special_tokens": {},
+        }
+    },
+    "other settings": {
+        "tokenizer_config": {
+            "add_prefix_space": False,
+            "add_eos_token": True,
+            "do_lower_case": True,
+            "legacy": False,
+            "additional_special_tokens": ["<one>", "<two>"],
+            "image_token": "<image>",
+            "pad_token": {"__type": "AddedToken", "content": "<filler>", "normalized": True},
+        }
+    },
+    "special_tokens_map": {
+        "special_tokens_map": {
+            "mask_token": {**_MASK, "normalized": True},
+            "pad_token": "<filler>",
+            "additional_special_tokens": ["<one>", "<two>"],
+        },
+        "added_tokens": {"<two>": 90002, "<filler>": 90000, "<new>": 90001},
+    },
+    "added_tokens_decoder": {
+        "tokenizer_config": {
+            "added_tokens_decoder": {
+                "90001": {"content": "<new>", "normalized": True, "special": False},
+                "90000": {**_MASK, "normalized": False, "special": False},
+            },
+            "mask_token": "<mask>",
+            "extra_special_tokens": {"audio_token": "<audio>"},
+        },
+        "special_tokens_map": {"pad_token": "<ignored>"},
+        "added_tokens": {"<ignored>": 90003},
+    },
+}
+_CLASSES = {
+    **dict.fromkeys(
+        ["GPT2", "CodeGen", "GPTNeoX", "Roberta", "Bart", "LayoutLMv3", "Qwen2", "CLIP"], "bytes"
+    ),
+    **dict.fromkeys(["Bert", "DistilBert", "DPRContextEncoder", "MPNet"], "words"),
+    **dict.fromkeys(["T5", "Albert", "XLNet", "XLMRoberta", "Camembert"], "unigram"),
+    "Llama": "bpe",
+}
+
+
+def small_folder(folder, name, kind, files):
+    small_files.write_vocabulary_files(folder, kind)
+    config = {"tokenizer_class": f"{name}Tokenizer", **files.get("tokenizer_config", {})}
+    for file, contents in {**files, "tokenizer_config": config}.items():
+        (folder / f"{file}.json").write_text(json.dumps(contents))
+    return folder
+
+
+@pytest.mark.parametrize("case", _FILES)
+@pytest.mark.parametrize("name", _CLASSES)
+def test_each_class_reads_its_configs(name, case, tmp_path):
+    assert_like_auto_tokenizer(small_folder(tmp_path, name, _CLASSES[name], _FILES[case]))
+
+
+@pytest.mark.parametrize("case", _FILES)
+@pytest.mark.parametrize("kind", ["bpe", "unigram"])
+def test_mistrals_model_type_overrules_the_class(kind, case, tmp_path):
+    files = {**_FILES[case], "config": {"model_type": "mistral"}}
+    assert_like_auto_tokenizer(small_folder(tmp_path, "Llama", kind, files))
+
+
+def test_an_added_token_renames_the_piece_whose_id_it_states(tmp_path):
+    renamed = {"added_tokens_decoder": {"5": {"content": "<tool>", "special": True}}}
+    files = {"tokenizer_config": renamed, "config": {"model_type": "mistral"}}
+    ours = assert_like_auto_tokenizer(small_folder(tmp_path, "Llama", "bpe", files))
+    assert ours.vocab["<tool>"] == 5
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"language": "Hindi", "task": "translate"}, {"language": "de", "predict_timestamps": True}],
+)
+def test_whispers_prompt(settings, tmp_path):
+    words = ["startoftranscript", *tokenization_whisper.LANGUAGES, "translate", "notimestamps"]
+    added = {f"<|{word}|>": 90000 + index for index, word in enumerate(words)}
+    files = {"tokenizer_config": settings, "added_tokens": added}
+    assert_like_auto_tokenizer(small_folder(tmp_path, "Whisper", "bytes", files))
+
+
+def test_whispers_language_names():
+    codes = list(tokenization_whisper.LANGUAGES)
+    names = tokenization_whisper.TO_LANGUAGE_CODE
+    assert {name: 1 + codes.index(code) for name, code in names.items()} == WHISPER_LANGUAGE_OFFSETS
+
+
+def test_model_types_choose_the_class_that_transformers_registers():
+    for model_type, ours in tokenizer_classes.BY_MODEL_TYPE.items():
+        registered = tokenization_auto.TOKENIZER_MAPPING_NAMES[model_type]
+        assert tokenizer_classes.choose_class(registered, None) == ours, model_type
+
+
+@pytest.mark.parametrize(
+    "files, message",
+    [
+        ({}, "tokenizer_config.json: tokenizer_class is 'FlaubertTokenizer'.*save_pretrained"),
+        (
+            {"tokenizer_config": {"tokenizer_class": None}, "config": {"model_type": "xlm"}},
+            "config.json: model_type is 'xlm'",
+        ),
+        ({"tokenizer_config": {"tokenizer_class": "BertTokenizer"}}, "nor a vocab.txt"),
+        (
+            {"tokenizer_config": {"tokenizer_class": "RobertaTokenizer", "cls_token": None}},
+            "tokenizer_config.json: cls_token is None",
+        ),
+    ],
+)
+def test_refusals(files, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        load(small_folder(tmp_path, "Flaubert", "bytes", files))
+
+
+def test_files_without_configs_mean_what_they_mean_alone(tmp_path):
+    small_files.write_vocabulary_files(tmp_path, "bytes")
+    reference = tokenizers.ByteLevelBPETokenizer(
+        str(tmp_path / "vocab.json"), str(tmp_path / "merges.txt")
+    )
+    assert load(tmp_path) == load(reference)
+    model = families.trained_model("unigram")
+    assert load(model.parent).sentencepiece_proto == model.read_bytes()
+
+
+def test_a_bare_vocab_txt_is_ambiguous(tmp_path):
+    small_files.write_vocabulary_files(tmp_path, "words")
+    with pytest.raises(ValueError, match="WordPieceTokenizer"):
+        load(tmp_path)

@@ -1,0 +1,162 @@
+"""Made-up pipelines, against the same pipeline in `tokenizers`."""
+
+import itertools
+
+import pytest
+import tensorflow as tf
+import tokenizers
+from hypothesis import given, reject, settings
+from hypothesis import strategies as st
+from tokenizers import AddedToken, Regex, models, normalizers, pre_tokenizers, processors, trainers
+
+from keras_tokenize.formats.load import load
+from keras_tokenize.pipeline import Pipeline
+from tests.conformance import report
+from tests.support.material import HARD_TEXTS
+
+BEHAVIORS = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
+NORMALIZERS = st.sampled_from(
+    [
+        *[normalizers.NFC(), normalizers.NFD(), normalizers.NFKC(), normalizers.NFKD()],
+        *[normalizers.Lowercase(), normalizers.StripAccents(), normalizers.Strip()],
+        *[normalizers.BertNormalizer(), normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")],
+        *[normalizers.Replace(Regex(" {2,}"), " "), normalizers.Replace("''", '"')],
+    ]
+)
+PRE_TOKENIZERS = st.one_of(
+    st.builds(pre_tokenizers.ByteLevel, add_prefix_space=st.booleans(), use_regex=st.booleans()),
+    st.builds(
+        pre_tokenizers.Metaspace,
+        prepend_scheme=st.sampled_from(["always", "first", "never"]),
+        split=st.booleans(),
+    ),
+    st.sampled_from(
+        [
+            *[pre_tokenizers.BertPreTokenizer(), pre_tokenizers.Whitespace()],
+            *[pre_tokenizers.WhitespaceSplit(), pre_tokenizers.CharDelimiterSplit("a")],
+        ]
+    ),
+    st.builds(pre_tokenizers.Digits, st.booleans()),
+    st.builds(pre_tokenizers.Punctuation, st.sampled_from(BEHAVIORS)),
+    st.builds(
+        pre_tokenizers.Split,
+        st.sampled_from([" ", "'s", Regex(r"\p{N}{1,3}")]),
+        st.sampled_from(BEHAVIORS),
+        st.booleans(),
+    ),
+)
+ADDED_CONTENTS = ["<s>", "<s><s>", "<mask>", "\n", "ing", "É", "中", "x y", "\t\t"]
+ADDED_TOKENS = st.lists(
+    st.builds(
+        AddedToken,
+        st.sampled_from(ADDED_CONTENTS),
+        **dict.fromkeys(
+            ["single_word", "lstrip", "rstrip", "normalized", "special"], st.booleans()
+        ),
+    ),
+    max_size=4,
+    unique_by=str,
+)
+MODELS = {
+    "BPE": ({}, {}),
+    "BPE unknown": ({"unk_token": "<unk>"}, {}),
+    "BPE fused": ({"unk_token": "<unk>", "fuse_unk": True, "ignore_merges": True}, {}),
+    "BPE suffix": ({"unk_token": "<unk>"}, {"end_of_word_suffix": "</w>"}),
+    "BPE prefix": ({"unk_token": "<unk>"}, {"continuing_subword_prefix": "##"}),
+    "WordPiece": ({"unk_token": "<unk>"}, {}),
+    "WordLevel": ({"unk_token": "<unk>"}, {}),
+    "Unigram": ({}, {"unk_token": "<unk>"}),
+}
+_NEAR_ADDED = ["", " ", " \u3000", "a", "<s>", "\n", "\t", "▁"]
+TEXTS = [
+    *HARD_TEXTS,
+    *report.drawn_texts(100),
+    *map("".join, itertools.product(_NEAR_ADDED, ADDED_CONTENTS, _NEAR_ADDED)),
+]
+
+
+def trained(kind, normalizer_steps, pre_tokenizer_steps):
+    model_options, trainer_options = MODELS[kind]
+    name = kind.split()[0]
+    reference = tokenizers.Tokenizer(getattr(models, name)(**model_options))
+    reference.normalizer = normalizers.Sequence(normalizer_steps)
+    reference.pre_tokenizer = pre_tokenizers.Sequence(pre_tokenizer_steps)
+    trainer = getattr(trainers, f"{name.replace('BPE', 'Bpe')}Trainer")
+    options = {"vocab_size": 400, "special_tokens": ["<unk>"], "show_progress": False}
+    reference.train_from_iterator(HARD_TEXTS[:150], trainer(**options, **trainer_options))
+    return reference
+
+
+def reference_row(reference, text):
+    """`None` where the reference panics, as it does on some overlaps of stripped white space."""
+    try:
+        encoding = reference.encode(text)
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":
+            raise
+        return None
+    return [
+        (i, *span, w)
+        for i, span, w in zip(encoding.ids, encoding.offsets, encoding.word_ids, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("kind", MODELS)
+@settings(max_examples=settings().max_examples // 4)
+@given(
+    normalizer_steps=st.lists(NORMALIZERS, max_size=3),
+    pre_tokenizer_steps=st.lists(PRE_TOKENIZERS, max_size=3),
+    added_tokens=ADDED_TOKENS,
+    trims=st.booleans(),
+)
+def test_ids_offsets_and_words(kind, normalizer_steps, pre_tokenizer_steps, added_tokens, trims):
+    reference = trained(kind, normalizer_steps, pre_tokenizer_steps)
+    reference.add_tokens(added_tokens)
+    reference.post_processor = processors.ByteLevel(trim_offsets=trims)
+    try:
+        pipeline = Pipeline(load(reference))
+    except ValueError as error:
+        assert "normalizes to nothing" in str(error)
+        reject()
+    assert_same_rows(pipeline, reference, TEXTS)
+
+
+def assert_same_rows(pipeline, reference, texts):
+    # Untraced, since tracing every example would take far longer.
+    tokens = pipeline.templates.single(pipeline.encode_chunk(tf.constant(texts), "char", True))
+    plain_ids = pipeline.encode_chunk(tf.constant(texts), None, False).ids
+    assert plain_ids.numpy().tolist() == tokens.ids.numpy().tolist()
+    columns = (tokens.ids, tokens.starts, tokens.ends, tokens.word_ids)
+    flat = list(zip(*(column.numpy().tolist() for column in columns), strict=True))
+    for text, (start, end) in zip(texts, itertools.pairwise(tokens.splits.numpy()), strict=True):
+        assert reference_row(reference, text) in (flat[start:end], None), (text, flat[start:end])
+
+
+def unigram(*pieces):
+    return models.Unigram([("<unk>", 0.0), *((piece, -1.0) for piece in pieces)], 0)
+
+
+def bpe(tokens, *merges):
+    return models.BPE({token: index for index, token in enumerate(tokens)}, list(merges))
+
+
+_BYTES = pre_tokenizers.ByteLevel(add_prefix_space=False)
+_FIRST = [_BYTES, pre_tokenizers.Punctuation(), pre_tokenizers.Metaspace(prepend_scheme="first")]
+
+
+@pytest.mark.parametrize(
+    ("model", "steps", "trims", "text"),
+    [
+        (bpe([*"ab中文", "ab", "中文"], ("a", "b"), ("中", "文")), [_BYTES], False, "abab"),
+        (bpe(["a", "b", "ab", "中文", *"中文"], ("中", "文"), ("a", "b")), [_BYTES], False, "abab"),
+        (bpe("▁Ã¡"), _FIRST, False, "á"),
+        (bpe("▁ab"), [pre_tokenizers.Metaspace(split=False)], False, "Xa b"),
+        (unigram("a"), [_BYTES], True, "a Xa"),
+        (unigram("▁", "a"), [pre_tokenizers.Metaspace()], True, "a\nX\ta X"),
+    ],
+)
+def test_rare_meetings_of_stages(model, steps, trims, text):
+    reference = tokenizers.Tokenizer(model)
+    reference.pre_tokenizer = pre_tokenizers.Sequence(steps)
+    reference.post_processor = processors.ByteLevel(trim_offsets=trims)
+    assert_same_rows(Pipeline(load(reference)), reference, [text])

@@ -1,0 +1,87 @@
+"""Branches, loops and functions that stay on one thread, against plain Python."""
+
+import subprocess
+import sys
+
+import pytest
+import tensorflow as tf
+
+from keras_tokenize.runtime.checks import requiring
+from keras_tokenize.runtime.flow import branch, loop, only_if
+from keras_tokenize.runtime.functions import AnyRankFunction, SerialFunction
+
+_TABLE = tf.range(1000) * 3
+
+
+def collatz(start):
+    """The way down to 1. The branches use outer tensors, and each loop's state grows."""
+
+    def step(number, way):
+        is_even = tf.equal(number % 2, 0)
+        following = branch(is_even, lambda: number // 2, lambda: tf.gather(_TABLE, number) + 1)
+        return following, tf.concat([way, [following]], 0)
+
+    return loop(lambda number, _: number > 1, step, (start[0], start))[1]
+
+
+@pytest.mark.parametrize("run", [collatz, SerialFunction(collatz, tf.int32)])
+def test_branches_inside_a_loop(run):
+    assert run(tf.constant([1])).numpy().tolist() == [1]
+    assert run(tf.constant([6])).numpy().tolist() == [6, 3, 10, 5, 16, 8, 4, 2, 1]
+
+
+def test_a_branch_may_hand_back_outer_tensors_of_any_rank():
+    def choose(values):
+        matrix = tf.stack([values, values])
+        few = tf.size(values) < 2
+        return branch(
+            few, lambda: {"a": values, "b": matrix}, lambda: {"a": values[:1], "b": -matrix}
+        )
+
+    function = SerialFunction(choose, tf.int32)
+    for values, a, b in [([], [], [[], []]), ([1, 2], [1], [[-1, -2], [-1, -2]])]:
+        result = function(tf.constant(values, tf.int32))
+        assert (result["a"].numpy().tolist(), result["b"].numpy().tolist()) == (a, b)
+
+
+def test_a_check_fails_only_in_a_branch_that_is_taken():
+    def checked(values):
+        def fail():
+            with requiring(tf.size(values) < 0, "It ran."):
+                return tf.identity(values)
+
+        return only_if(tf.size(values) > 1, fail, values)
+
+    function = SerialFunction(checked, tf.int32)
+    assert function(tf.constant([7])).numpy().tolist() == [7]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="It ran"):
+        function(tf.constant([7, 8]))
+
+
+def test_eager_calls_trace_once_for_each_rank():
+    ranks = []
+
+    def total(values, unused):
+        ranks.append(values.shape.rank)
+        return tf.reduce_sum(values)
+
+    function = AnyRankFunction(total)
+    assert [int(function(values, None)) for values in ([1], [1, 2], [[3, 4]], 5)] == [1, 3, 7, 5]
+    assert ranks == [1, 2, 0]
+
+
+def test_a_pool_of_one_thread_is_enough_and_nothing_is_logged():
+    """With more chunks in flight than threads, a function that waited for the pool would hang."""
+    program = """
+import tensorflow as tf
+tf.config.threading.set_inter_op_parallelism_threads(1)
+import keras_tokenize as kt
+vocab = ["[UNK]", "[CLS]", "[SEP]", "a", "##b"]
+tok = kt.WordPieceTokenizer(vocab, lowercase=True, add_special_tokens=False)
+ids = tok(["ab \\u00e1 " * 1000] * 1000)
+print(ids[-1, :3].numpy().tolist(), tok.detokenize(ids[-1, :3]).numpy().decode())
+"""
+    words = [sys.executable, "-c", program]
+    done = subprocess.run(words, capture_output=True, text=True, timeout=300, check=True)
+    assert done.stdout == "[3, 4, 3] ab a\n"
+    assert "WARNING:tensorflow" not in done.stderr
