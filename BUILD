@@ -10,11 +10,17 @@ py_library(
     visibility = ["//visibility:public"],
 )
 
+py_library(
+    name = "keras_tokenize_cli",
+    srcs = glob(["keras_tokenize_cli/*.py"]),
+    deps = [":keras_tokenize"],
+)
+
 py_binary(
     name = "keras-tokenize",
-    srcs = ["keras_tokenize/__main__.py"],
-    main = "keras_tokenize/__main__.py",
-    deps = [":keras_tokenize"],
+    srcs = ["keras_tokenize_cli/__main__.py"],
+    main = "keras_tokenize_cli/__main__.py",
+    deps = [":keras_tokenize_cli"],
 )
 
 # The tests that download nothing. pytest runs the rest.
@@ -25,7 +31,7 @@ py_binary(
         args = ["tests/%s.py" % path],
         data = ["pyproject.toml"],
         main = "tests/support/run_pytest.py",
-        deps = [":keras_tokenize"],
+        deps = [":keras_tokenize_cli"],
     )
     for path in [
         "unit/text/test_text",

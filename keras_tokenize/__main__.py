@@ -1,5 +1,5 @@
-import sys
+"""`python -m keras_tokenize` is the command too, though it loads TensorFlow before it starts."""
 
-from keras_tokenize.cli.main import main
+import runpy
 
-sys.exit(main())
+runpy.run_module("keras_tokenize_cli", run_name="__main__")

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from apache_beam.io.filesystem import CompressionTypes, FileMetadata
 from apache_beam.io.filesystems import FileSystems
 
-from keras_tokenize.corpus.records import can_split
+from keras_tokenize.corpus.lines import UTF_16_FAULT
+from keras_tokenize.corpus.records import can_split, holds_utf_16
 from keras_tokenize.formats.files import FilePath, is_remote
 
 _OUTPUT_SUFFIX = r"(-\d{5,}-of-\d{5,}\.tfrecord|\.bad\.jsonl|\.summary\.json)"
@@ -27,7 +28,7 @@ class Part(NamedTuple):
 
 
 class Output:
-    """The files under one prefix. They are drafted in a hidden folder until all are done."""
+    """The files under one prefix. They are written to a hidden folder, and moved when all exist."""
 
     def __init__(self, prefix: FilePath) -> None:
         name = os.fspath(prefix)
@@ -69,6 +70,7 @@ class Output:
 
 
 def plan(patterns: Iterable[FilePath], output: Output, shard_bytes: int) -> list[Part]:
+    """Cuts the files that match `patterns` into parts of about `shard_bytes`, in sorted order."""
     sizes = {}
     for pattern in (os.fspath(given) for given in patterns):
         if os.path.isdir(pattern):
@@ -81,9 +83,12 @@ def plan(patterns: Iterable[FilePath], output: Output, shard_bytes: int) -> list
     parts: list[Part] = []
     for path, size in sorted(sizes.items()):
         step = max(size, 1)
-        # Opening a local file costs nothing, and shows before the run that it can be read.
+        # A local file is cheap to open, and opening it shows before the run that it can be read.
+        # A remote file is opened only if it is large enough to be split.
         if size > shard_bytes or not is_remote(path):
             with open_bytes(path) as file:
+                if holds_utf_16(file):
+                    raise ValueError(f"{path}, line 1: {UTF_16_FAULT}")
                 step = shard_bytes if can_split(file) else step
         for start in range(0, max(size, 1), step):
             parts.append(Part(len(parts), path, start, min(start + step, size)))
@@ -91,7 +96,7 @@ def plan(patterns: Iterable[FilePath], output: Output, shard_bytes: int) -> list
 
 
 def open_bytes(path: str) -> Any:
-    # Beam's own gzip reader takes a file that was cut short for a whole one.
+    # Beam's gzip reader does not notice that a file was cut short, so we unzip files ourselves.
     return FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED)
 
 
@@ -99,14 +104,14 @@ def _match(pattern: str) -> list[Any]:
     if is_remote(pattern):
         files = FileSystems.match([pattern])[0].metadata_list
     else:
-        # Beam's own matching walks every folder below the pattern's.
+        # Beam's matching would walk every folder below the pattern's, which can take very long.
         paths = filter(os.path.isfile, glob.glob(pattern, recursive=True))
         files = [FileMetadata(path, os.path.getsize(path)) for path in paths]
     return sorted(files, key=lambda file: file.path)
 
 
 def _absolute(path: str, spell: Any = str) -> str:
-    """Workers may run in another folder."""
+    """Workers may run in another folder. `spell` escapes the current folder's name for a glob."""
     if is_remote(path):
         return path
     return os.path.normpath(os.path.join(spell(os.getcwd()), os.path.expanduser(path)))

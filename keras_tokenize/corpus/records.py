@@ -1,6 +1,5 @@
 """The records of a text or JSON Lines file, gzipped or not. Each line is one."""
 
-import codecs
 import gzip
 import io
 import json
@@ -11,16 +10,25 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO, Literal, NamedTuple
 
 from keras_tokenize import limits
+from keras_tokenize.corpus.lines import (
+    HEAD_BYTES,
+    UTF_16_FAULT,
+    is_unicode,
+    is_utf_16,
+    line_fault,
+    read_lines,
+)
 from keras_tokenize.errors import shown
 
 Format = Literal["auto", "text", "jsonl"]
 
 MAX_RECORD_BYTES = 16 << 20
 SHARD_BYTES = 64 << 20
-# The fault of a line that holds nothing, which is counted but is no error.
+# An empty line gets this as its `fault`. Such lines are counted, but they are not errors.
 BLANK = "blank"
 _JSON_NAME = re.compile(r".*\.(jsonl?|ndjson|jsonlines)(\.gz(ip)?)?", re.I | re.S)
 _EXCERPT = 1000
+_GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
 class Record(NamedTuple):
@@ -52,38 +60,25 @@ class RecordReader:
         is_json = self.format == "jsonl" or (self.format == "auto" and _JSON_NAME.fullmatch(name))
         number = 0
         try:
-            stream: Any = gzip.GzipFile(fileobj=file, mode="rb") if _is_gzip(file) else file
-            if _is_wide(stream):
-                yield Record(1, "", "the whole file is UTF-16 or binary. Save it as UTF-8.")
+            if holds_utf_16(file):
+                yield Record(1, "", UTF_16_FAULT)
                 return
+            stream = _unzipped(file)
             if stream is file:
                 stream = io.BufferedReader(_WholeLines(file, start, end))
-            for number, line in enumerate(self._lines(stream), 1):
+            for number, line in enumerate(read_lines(stream, self.max_record_bytes), 1):
                 yield self._record(number, line, bool(is_json))
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        except _GZIP_ERRORS as error:
             yield Record(number + 1, "", f"the gzip data is cut short or damaged here ({error}).")
 
-    def _lines(self, stream: BinaryIO) -> Iterator[str]:
-        """An overlong line is cut just past the limit, so it never has to fit in memory."""
-        lines = io.TextIOWrapper(stream, "utf-8", "surrogateescape")
-        while line := lines.readline(self.max_record_bytes + 2):
-            rest = line
-            while rest and not rest.endswith("\n"):
-                rest = lines.readline(1 << 20)
-            # Files that were joined with `cat` have a byte-order mark on later lines too.
-            yield line.removesuffix("\n").removeprefix("\ufeff")
-
     def _record(self, number: int, line: str, is_json: bool) -> Record:
-        if len(line.encode(errors="surrogateescape")) > self.max_record_bytes:
-            fault = f"the line is longer than the limit of {self.max_record_bytes} bytes."
-            return Record(number, line[:_EXCERPT], fault)
+        if fault := line_fault(line, self.max_record_bytes):
+            is_whole = len(line.encode(errors="surrogateescape")) <= self.max_record_bytes
+            return Record(number, line if is_whole else line[:_EXCERPT], fault)
         if not line.strip(" \t"):
             return Record(number, "", BLANK)
         try:
-            line.encode()
             return Record(number, self._field(line) if is_json else line)
-        except UnicodeEncodeError:
-            return Record(number, line, "the text is not valid UTF-8.")
         except json.JSONDecodeError as error:
             fault = (
                 f"broken JSON at column {error.colno} ({error.msg}). Put one object on each line."
@@ -95,7 +90,7 @@ class RecordReader:
             return Record(number, line, str(error))
 
     def _field(self, line: str) -> str:
-        # Numbers are never used, and `int` refuses long ones.
+        # `int` refuses very long numbers. No number is used here, so they are read as floats.
         document, name = json.loads(line, parse_int=float), shown(self.text_field)
         if not isinstance(document, dict):
             raise ValueError("the line is not a JSON object. Put one object on each line.")
@@ -104,29 +99,36 @@ class RecordReader:
         text = document[self.text_field]
         if not isinstance(text, str):
             raise ValueError(f"the field {name} is not a string.")
-        text.encode()  # JSON can spell half of a surrogate pair.
+        if not is_unicode(text):
+            raise ValueError(
+                f"the field {name} has half of a surrogate pair, which UTF-8 cannot hold."
+            )
         return text
 
 
 def can_split(file: BinaryIO) -> bool:
     """Whether parts of the file can be read by themselves."""
-    return not (_is_gzip(file) or _is_wide(file))
+    return not _is_gzip(file)
 
 
-def _head(file: BinaryIO) -> bytes:
-    head = file.read(2)
-    file.seek(0)
-    return head
+def holds_utf_16(file: BinaryIO) -> bool:
+    """Whether the file, once unzipped, starts as UTF-16 or binary data does."""
+    try:
+        return is_utf_16(_unzipped(file).read(HEAD_BYTES))
+    except _GZIP_ERRORS:
+        return False  # Reading the records reports the damage, with the line where it starts.
+    finally:
+        file.seek(0)
 
 
 def _is_gzip(file: BinaryIO) -> bool:
-    return _head(file) == b"\x1f\x8b"
+    magic = file.read(2)
+    file.seek(0)
+    return magic == b"\x1f\x8b"
 
 
-def _is_wide(file: BinaryIO) -> bool:
-    """Most lines of UTF-16 are also valid UTF-8, so they would be misread in silence."""
-    head = _head(file)
-    return head in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) or b"\0" in head
+def _unzipped(file: BinaryIO) -> Any:
+    return gzip.GzipFile(fileobj=file, mode="rb") if _is_gzip(file) else file
 
 
 class _WholeLines(io.RawIOBase):

@@ -41,7 +41,7 @@ class WriteShard(beam.DoFn):
         self._tok = Tokenizer.from_config(self._config)
 
     def process(self, part: Part) -> Iterator[Draft]:
-        # A runner may retry a part, or run it twice at once.
+        # A runner may retry a part, or run it twice at once, so each attempt gets its own files.
         stem = f"{self._output.drafts}{part.number}-{uuid.uuid4().hex}"
         shard, bad_records = f"{stem}.tfrecord", f"{stem}.jsonl"
         counts = Counter(dict.fromkeys(COUNTS, 0))
@@ -66,7 +66,11 @@ class WriteShard(beam.DoFn):
 
 
 def _tfrecords(rows: list[list[int]]) -> bytes:
-    """TensorFlow's writer takes only a path, and Beam reaches file systems that it does not."""
+    """The rows as the bytes of a TFRecord file.
+
+    TensorFlow's writer takes only a path, and cannot reach every file system that Beam can. So it
+    writes to a local scratch file, and the caller hands the bytes to Beam.
+    """
     example: Any = tf.train.Example()
     ids = example.features.feature["input_ids"].int64_list
     ids.SetInParent()  # Even with no ids, the feature has its type.

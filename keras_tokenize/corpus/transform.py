@@ -23,7 +23,7 @@ from keras_tokenize.layers.tokenizer import Tokenizer
 
 
 class TokenizeCorpus(beam.PTransform):
-    """Tokenizes text and JSON Lines files, gzipped or not, into TFRecords of `input_ids`.
+    r"""Tokenizes text and JSON Lines files, gzipped or not, into TFRecords of `input_ids`.
 
     Apply it to the pipeline itself. It writes `PREFIX-00000-of-0000N.tfrecord` in the order of the
     input, then `PREFIX.bad.jsonl`, and last `PREFIX.summary.json`, which is also its one element.
@@ -37,6 +37,17 @@ class TokenizeCorpus(beam.PTransform):
         max_record_bytes: A longer line is a bad record.
         shard_bytes: How much of a plain file goes into a shard. A gzipped file makes one.
         overwrite: Whether to replace an earlier run's output.
+
+    Example:
+        >>> import pathlib, tempfile
+        >>> import keras_tokenize as kt
+        >>> tok = kt.from_pretrained("openai-community/gpt2")
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = pathlib.Path(folder, "a.txt").write_text("Hello world\nHi\n")
+        ...     with beam.Pipeline("FnApiRunner") as pipeline:
+        ...         _ = pipeline | TokenizeCorpus(tok, f"{folder}/*.txt", f"{folder}/out/tokens")
+        ...     print(*sorted(os.listdir(f"{folder}/out")))
+        tokens-00000-of-00001.tfrecord tokens.bad.jsonl tokens.summary.json
     """
 
     def __init__(
@@ -83,11 +94,12 @@ def _publish(drafts: list[Draft], output: Output, overwrite: bool) -> dict[str, 
     shards = [output.shard(draft.part.number, len(drafts)) for draft in drafts]
     drafted = {file.path for file in output.drafted()}
     moves = {d.shard: shard for d, shard in zip(drafts, shards, strict=True) if d.shard in drafted}
-    # A runner may retry this step, and what the last attempt moved is not an earlier run's.
+    # A runner may retry this step. If some drafts are gone, the last attempt has moved them, and
+    # the files under the prefix belong to this run and must stay.
     if len(moves) == len(drafts):
         if not overwrite:
             output.refuse_existing()
-        # The summary sorts last, and must be the first to go.
+        # The summary marks the old output as whole, so it is deleted first. Its name sorts last.
         FileSystems.delete(output.existing()[::-1])
     FileSystems.rename(list(moves), list(moves.values()))
     _join_bad_records(drafts, output.bad_records)
@@ -104,7 +116,7 @@ def _publish(drafts: list[Draft], output: Output, overwrite: bool) -> dict[str, 
 
 
 def _join_bad_records(drafts: list[Draft], path: str) -> None:
-    """Only now is it known how many lines of a file came before each part."""
+    """Writes all bad records to `path`, with line numbers that count from their file's start."""
     lines_before: Counter[str] = Counter()
     with FileSystems.create(path) as joined:
         for draft in drafts:

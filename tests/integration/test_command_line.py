@@ -1,50 +1,55 @@
-"""`encode`, `decode`, `export`, and what all commands share."""
+"""The installed command, and the commands that need a real tokenizer or an export."""
 
 import json
-import os
-import re
 import shlex
 import subprocess
 import sys
 
 import pytest
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
-from tests.support.commands import assert_mistake, run
+import keras_tokenize as kt
+from tests.support.commands import assert_mistake, run, run_installed
 from tests.support.families import FAMILIES
 from tests.support.material import HARD_TEXTS
 from tests.support.served import meta_graph
 
-HOSTILE = "\x1b]0;title\x07\x9b\u202e\r"
 
-
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    """A vocabulary with a control sequence in it."""
-    tokenizer = Tokenizer(models.WordLevel({"a": 0, "b": 1, HOSTILE: 2, "\n": 3}, "b"))
-    tokenizer.pre_tokenizer = pre_tokenizers.CharDelimiterSplit(" ")
-    tokenizer.decoder = decoders.Fuse()
-    path = tmp_path_factory.mktemp("source") / "words.json"
-    tokenizer.save(str(path))
-    return path
+def run_without_heavy_imports(*words):
+    done = run_installed(*words, PYTHONPROFILEIMPORTTIME="1")
+    imported = {line.split()[-1] for line in done.err.splitlines()}
+    assert done.status == 0 and "argparse" in imported
+    assert not imported & {"tensorflow", "keras", "numpy", "apache_beam"}
+    return done.out
 
 
 @pytest.mark.parametrize("command", ["", "encode", "decode", "export", "verify", "corpus"])
 def test_help_imports_nothing_heavy(command):
-    words = [sys.executable, "-X", "importtime", "-m", "keras_tokenize", *command.split(), "--help"]
-    done = subprocess.run(words, capture_output=True, text=True, check=True)
-    assert done.stdout.startswith(f"usage: keras-tokenize {command}")
-    imported = {line.split()[-1] for line in done.stderr.splitlines()}
-    assert "argparse" in imported
-    assert not imported & {"tensorflow", "keras", "numpy", "apache_beam"}
+    shown = run_without_heavy_imports(*command.split(), "--help")
+    assert shown.startswith(f"usage: keras-tokenize {command}")
+
+
+def test_the_version_is_the_packages():
+    assert run_without_heavy_imports("--version") == f"keras-tokenize {kt.__version__}\n"
 
 
 def test_the_first_command_prints_its_result_and_no_noise():
-    environment = {name: value for name, value in os.environ.items() if name[:3] != "TF_"}
-    command = [sys.executable, "-m", "keras_tokenize", "encode", "openai-community/gpt2"]
-    done = subprocess.run([*command, "Hello world"], capture_output=True, env=environment)
-    assert (done.returncode, done.stderr) == (0, b"")
-    assert done.stdout.decode() == "15496 995\nHello Ġworld\n"
+    result = run_installed("encode", "openai-community/gpt2", "Hello world")
+    assert result == (0, "15496 995\nHello Ġworld\n", "")
+
+
+def test_python_runs_the_package_as_the_command():
+    command = [sys.executable, "-m", "keras_tokenize", "encode", FAMILIES["Word-level"]().source]
+    done = subprocess.run(command, input="the\ncafé\n".encode("cp1252"), capture_output=True)
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert b"Standard input, line 2: the text is not valid UTF-8" in done.stderr
+
+
+def test_a_program_named_like_the_command_gets_the_registered_layers(tmp_path):
+    (script := tmp_path / "keras-tokenize.py").write_text(
+        "import keras, keras_tokenize as kt\n"
+        "assert keras.saving.get_registered_object('keras_tokenize>Tokenizer') is kt.Tokenizer"
+    )
+    subprocess.run([sys.executable, script], check=True)
 
 
 def test_json_goes_from_encode_to_decode():
@@ -61,28 +66,10 @@ def test_json_goes_from_encode_to_decode():
     assert texts == family.reference.decode_batch([row.ids for row in expected])
 
 
-def test_each_line_of_standard_input_is_a_text(source):
-    result = run("encode", source, stdin=b"\xef\xbb\xbfa b\r\n\r\nb")
-    assert result == (0, "0 1\na b\n\n\n1\nb\n", "")
-    assert run("decode", source, stdin=b"0 1\n[1, 3, 0]\n").out == "ab\nb\na\n"
-
-
-def test_a_terminal_gets_alternating_colours_and_no_control_characters(source):
-    shown = r"\x1b]0;title\x07\x9b\u202e\r"
-    for result in (
-        run("encode", source, f"a {HOSTILE} b", terminal=True),
-        run("decode", source, 0, 2, 1, terminal=True),
-    ):
-        colours = re.findall(r"\x1b\[30;\d+m", result.out)
-        assert colours[0] == colours[2] != colours[1]
-        plain = re.sub(r"\x1b\[[\d;]+m", "", result.out)
-        assert f"a {shown} b" in plain
-        assert plain.replace("\n", "").isprintable()
-
-
-def test_export_prints_the_signatures_and_commands_that_a_shell_reads_back(source, tmp_path):
+def test_export_prints_the_signatures_and_commands_that_a_shell_reads_back(tmp_path):
+    source = FAMILIES["Word-level"]().source
     folder = tmp_path / "it's $(mine)" / "1"
-    result = run("export", source, folder, "--sequence-length", 4, "--pad-token", "b")
+    result = run("export", source, folder, "--sequence-length", 4, "--pad-token", "the")
     assert result.status == 0
     assert "out: attention_mask int32[None, 4], input_ids int32[None, 4]" in result.out
     assert "detokenize" in result.out and "detokenize" in meta_graph(folder).signature_def
@@ -91,20 +78,3 @@ def test_export_prints_the_signatures_and_commands_that_a_shell_reads_back(sourc
     assert json.loads(curl[2]) == {"instances": ["Hello world"]}
     assert curl[3].endswith("/v1/models/it_s_mine_:predict")
     assert_mistake(run("export", source, folder), "--overwrite")
-
-
-def test_a_mistake_gets_one_line(source, tmp_path):
-    (tmp_path / "cut.json").write_text('{"model": {')
-    for words, cause in [
-        ([], "COMMAND"),
-        (["split"], "invalid choice"),
-        (["encode"], "SOURCE"),
-        (["encode", source, "--jsno"], "--jsno"),
-        (["encode", tmp_path / "no\x1b\nfile.json", "a"], r"no\x1b file.json: No such file"),
-        (["encode", tmp_path / "cut.json", "a"], "cut.json, line 1"),
-        (["encode", source, "a", "--sequence-length=0"], "sequence_length is 0"),
-        (["decode", source, "one"], "'one' is not an id"),
-        (["decode", source, "99"], "99 is not in the vocabulary"),
-        (["verify", tmp_path, "--reference", source], "no saved_model.pb"),
-    ]:
-        assert_mistake(run(*words), cause)

@@ -15,14 +15,13 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 import keras_tokenize as kt
 from keras_tokenize.corpus import TokenizeCorpus
-from tests.support.commands import assert_mistake, run
+from tests.support.commands import assert_mistake, run, run_installed
 from tests.support.families import FAMILIES
 from tests.support.material import HARD_TEXTS, PROSE
 
-COMMAND = [sys.executable, "-m", "keras_tokenize", "corpus"]
 # A child's `ru_maxrss` starts from its parent's, which would hide the command's own peak.
 MEASURED = """
-from keras_tokenize.cli.main import main
+from keras_tokenize_cli.main import main
 assert main() == 0
 print(open("/proc/self/status").read())
 """
@@ -51,17 +50,14 @@ def test_two_worker_processes_lose_no_record(tmp_path):
 
     arguments = [family.source, "*.*", "out/tokens", "--shard-bytes=4000"]
     workers = ["--direct_running_mode=multi_processing", "--direct_num_workers", "2"]
-    environment = {name: value for name, value in os.environ.items() if name[:3] != "TF_"}
-    done = subprocess.run(
-        COMMAND + arguments + workers, cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+    done = run_installed("corpus", *arguments, *workers, cwd=tmp_path)
+    assert done.status == 0, done.err
 
     expected = family.ids([*lines, *HARD_TEXTS, "whole"])
     assert rows_in(tmp_path / "out") == expected
     counts = f"records: {len(expected)}\ntokens: {sum(map(len, expected)):,}\nblank lines: 1\n"
-    assert done.stdout.startswith(counts + "bad records: 3")
-    *progress, _ = done.stderr.splitlines()
+    assert done.out.startswith(counts + "bad records: 3")
+    *progress, _ = done.err.splitlines()
     assert progress and all(" shards" in line for line in progress)
     bad = bad_records_in(tmp_path / "out")
     assert [(entry["file"], entry["line"], entry["record"]) for entry in bad] == [
@@ -119,6 +115,15 @@ def test_mistakes_are_caught_before_the_run(source, tmp_path):
     ]:
         assert_mistake(run("corpus", source, *words), cause)
     assert os.listdir(tmp_path) == ["a.txt"]
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_utf_16_file_is_refused_before_the_run(pack, source, tmp_path):
+    (tmp_path / "a.txt").write_text("a\n")
+    (tmp_path / "b.txt").write_bytes(pack("Привет\nb\n".encode("utf-16-le")))
+    result = run("corpus", source, tmp_path / "*.txt", tmp_path / "out")
+    assert_mistake(result, "b.txt, line 1: this is UTF-16 or binary data. Save it as UTF-8.")
+    assert sorted(os.listdir(tmp_path)) == ["a.txt", "b.txt"]
 
 
 def test_a_run_with_no_good_record_fails(source, tmp_path):

@@ -76,10 +76,18 @@ def test_a_gzip_that_was_cut_short_gives_its_whole_lines_and_then_says_so():
     assert "damaged" in read(data[:-8] + bytes(8))[-1].fault
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32"])
-def test_utf_16_is_not_misread(encoding):
-    (record,) = read("one\ntwo\n".encode(encoding))
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("text", ["one\ntwo\n", "Привет\r\nмир", "Привет мир", "上海\n你好\n"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
+def test_utf_16_is_not_misread(encoding, text, pack):
+    (record,) = read(pack(text.encode(encoding)))
     assert "Save it as UTF-8" in record.fault
+
+
+def test_utf_16_that_was_appended_to_utf_8_is_not_misread():
+    records = read(b"one\n" * 2000 + "two\r\nthree\r\n".encode("utf-16-le"))
+    assert [record.text for record in records if not record.fault] == ["one"] * 2000
+    assert records[2000].line == 2001 and "UTF-16" in records[2000].fault
 
 
 @given(st.text("aé\n\r", max_size=40), st.integers(1, 9))

@@ -1,26 +1,55 @@
-"""The commands and their options."""
+"""The commands and their options. Parsing them does not import `keras_tokenize`."""
 
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import metadata
 from typing import Any, NoReturn
 
-from keras_tokenize.cli.terminal import MISTAKE, complain
-from keras_tokenize.corpus.records import MAX_RECORD_BYTES, SHARD_BYTES
+from keras_tokenize_cli.exit_codes import MISTAKE
+
+LAYER_KEYWORDS = (
+    "sequence_length",
+    "pad_token",
+    "add_special_tokens",
+    "split_special_tokens",
+    "add_prefix_space",
+    "padding_side",
+    "truncation_side",
+)
+READER_KEYWORDS = ("format", "text_field", "max_record_bytes")
 
 _SOURCE = "a Hugging Face Hub id, a folder, a tokenizer.json or a SentencePiece model"
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        complain(f"{message}. See `{self.prog} --help`.")
-        sys.exit(MISTAKE)
+        # The message quotes the user's words, whose control characters must not reach a terminal.
+        line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in message)
+        self.exit(MISTAKE, f"keras-tokenize: {line}. See `{self.prog} --help`.\n")
+
+
+class _ShowVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        try:
+            # The installer copied this from `keras_tokenize.__version__`, which is slow to import.
+            version = metadata.version("keras-tokenize")
+        except metadata.PackageNotFoundError:  # Bazel runs the sources without installing them.
+            from keras_tokenize import __version__ as version
+        print(parser.prog, version)
+        parser.exit()
+
+
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of the options `names` that the user gave. The library has the others' defaults."""
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _Parser(
         prog="keras-tokenize", description="Exact tokenizers that run in the TensorFlow graph."
     )
+    parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (summary, add_arguments) in _COMMANDS.items():
         add_arguments(
@@ -34,7 +63,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if words[0] == "corpus":
         args, args.beam_options = command.parse_known_args(words[1:], args)
         return args
-    # Unlike the plain parse, this takes options between SOURCE and the texts.
+    # `parse_args` would refuse an option that stands between SOURCE and the texts.
     return command.parse_intermixed_args(words[1:], args)
 
 
@@ -58,9 +87,17 @@ def _layer_options(parser: Any) -> None:
     )
     parser.add_argument(
         "--split-special-tokens",
-        action="store_true",
-        help="for untrusted text: no text yields a control id",
+        action=argparse.BooleanOptionalAction,
+        help="for untrusted text: no text yields a control id (default: the source's)",
     )
+    parser.add_argument(
+        "--add-prefix-space",
+        action=argparse.BooleanOptionalAction,
+        help="treat a text's first word as if a space came before it (default: the source's)",
+    )
+    for name, verb in (("--padding-side", "padded"), ("--truncation-side", "cut")):
+        explanation = f"the end at which texts are {verb} (default: the source's)"
+        parser.add_argument(name, choices=("left", "right"), help=explanation)
 
 
 def _json(parser: Any) -> None:
@@ -71,18 +108,14 @@ def _file_options(parser: Any) -> None:
     parser.add_argument(
         "--format",
         choices=("auto", "text", "jsonl"),
-        default="auto",
         help="by default .jsonl, .ndjson and .json are JSON Lines, and other files a text per line",
     )
-    parser.add_argument(
-        "--text-field", default="text", metavar="NAME", help="in JSON Lines (default: %(default)s)"
-    )
+    parser.add_argument("--text-field", metavar="NAME", help="in JSON Lines (default: text)")
     parser.add_argument(
         "--max-record-bytes",
         type=int,
-        default=MAX_RECORD_BYTES,
         metavar="N",
-        help="a longer line is a bad record (default: %(default)s)",
+        help="a longer line is a bad record (default: 16 MiB)",
     )
 
 
@@ -127,9 +160,8 @@ def _corpus(parser: Any) -> None:
     parser.add_argument(
         "--shard-bytes",
         type=int,
-        default=SHARD_BYTES,
         metavar="N",
-        help="how much of a plain file goes into a shard (default: %(default)s)",
+        help="how much of a plain file goes into a shard (default: 64 MiB)",
     )
     _file_options(parser)
     _layer_options(parser)

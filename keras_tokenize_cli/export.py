@@ -7,17 +7,18 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from keras_tokenize.cli.loading import load_tokenizer
-from keras_tokenize.cli.terminal import say
+import tensorflow as tf
+
+from keras_tokenize.serving.export import export
+from keras_tokenize.serving.export_folder import read_meta_graph
 from keras_tokenize.serving.publishing import check_destination
+from keras_tokenize_cli.loading import load_tokenizer
+from keras_tokenize_cli.terminal import say
 
 
 def run(args: argparse.Namespace) -> int:
     check_destination(args.folder, args.overwrite)
     tok = load_tokenizer(args)
-    from keras_tokenize.serving.export import export
-    from keras_tokenize.serving.export_folder import read_meta_graph
-
     folder = Path(args.folder).resolve()
     export(tok, folder, overwrite=args.overwrite)
     say(f"Exported to {args.folder}")
@@ -34,8 +35,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _tensors(infos: Any) -> str:
-    import tensorflow as tf
-
     return ", ".join(
         f"{name} {tf.as_dtype(info.dtype).name}{tf.TensorShape(info.tensor_shape).as_list()}"
         for name, info in sorted(infos.items())
@@ -43,7 +42,10 @@ def _tensors(infos: Any) -> str:
 
 
 def _commands(folder: Path) -> list[list[str]]:
-    """The server reads numbered folders, so a folder under any other name is mounted as one."""
+    """The commands that serve `folder` and send it a request.
+
+    TF Serving looks for versions in numbered folders, so any other folder is mounted as version 1.
+    """
     is_version = folder.name.isascii() and folder.name.isdigit()
     base = folder.parent if is_version else folder
     name = re.sub(r"[^\w-]+", "_", base.name, flags=re.ASCII) or "model"

@@ -3,21 +3,18 @@
 import argparse
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from keras_tokenize.cli.terminal import FAILURE, say, token_line
 from keras_tokenize.corpus.records import BLANK, RecordReader
-
-if TYPE_CHECKING:
-    from keras_tokenize.verify import Difference
+from keras_tokenize.verify import Difference, verify
+from keras_tokenize_cli.arguments import READER_KEYWORDS, given
+from keras_tokenize_cli.exit_codes import FAILURE
+from keras_tokenize_cli.terminal import say, token_line
 
 
 def run(args: argparse.Namespace) -> int:
-    reader = RecordReader(args.format, args.text_field, args.max_record_bytes)
+    reader = RecordReader(**given(args, *READER_KEYWORDS))
     for path in [args.folder, *args.files]:
-        os.stat(path)  # A mistyped name is reported before the wait for TensorFlow.
-    from keras_tokenize.verify import verify
-
+        os.stat(path)  # A mistyped name is reported before the export is loaded.
     report = verify(args.folder, args.reference, _texts(reader, args.files), revision=args.revision)
     if report.skipped:
         say(f"Skipped {report.skipped:,} texts for which {report.library} defines no answer.")
@@ -40,7 +37,7 @@ def _texts(reader: RecordReader, paths: list[str]) -> Iterator[str]:
                     raise ValueError(f"{path}, line {record.line}: {record.fault}")
 
 
-def _show(difference: "Difference") -> None:
+def _show(difference: Difference) -> None:
     say(f"Shortest text found: {difference.text!r}")
     for name, answer in (("export", difference.exported), ("reference", difference.reference)):
         say(name)

@@ -6,9 +6,6 @@ from collections.abc import Iterable
 
 from keras_tokenize.display import escaped
 
-# Exit codes. A failure is a result, such as a difference that `verify` found.
-FAILURE, MISTAKE = 1, 2
-
 _COLOURS = ("\x1b[30;106m", "\x1b[30;103m")
 _RESET = "\x1b[0m"
 
@@ -30,7 +27,7 @@ def say(line: str) -> None:
 
 
 def note(line: str) -> None:
-    """Progress and warnings stay out of the results."""
+    """Progress and warnings go to standard error, so that they stay out of the results."""
     print(escaped(line), file=sys.stderr, flush=True)
 
 

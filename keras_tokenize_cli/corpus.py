@@ -13,10 +13,13 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 
-from keras_tokenize.cli.loading import load_tokenizer
-from keras_tokenize.cli.terminal import FAILURE, note, say
 from keras_tokenize.corpus.paths import Output, open_bytes
+from keras_tokenize.corpus.transform import TokenizeCorpus
 from keras_tokenize.formats.files import is_remote
+from keras_tokenize_cli.arguments import READER_KEYWORDS, given
+from keras_tokenize_cli.exit_codes import FAILURE
+from keras_tokenize_cli.loading import load_tokenizer
+from keras_tokenize_cli.terminal import note, say
 
 # Beam's default runner would first download a program.
 _LOCAL_RUNNER = "FnApiRunner"
@@ -26,10 +29,7 @@ _SECONDS_BETWEEN_REPORTS = 5
 def run(args: argparse.Namespace) -> int:
     options = _beam_options(args.beam_options)
     tok = load_tokenizer(args)
-    from keras_tokenize.corpus.transform import TokenizeCorpus
-
-    names = ("format", "text_field", "max_record_bytes", "shard_bytes", "overwrite")
-    keywords = {name: getattr(args, name) for name in names}
+    keywords = given(args, *READER_KEYWORDS, "shard_bytes", "overwrite")
     transform = TokenizeCorpus(tok, args.inputs, args.output_prefix, **keywords)
     output = transform.output
     has_processes = options.view_as(DirectOptions).direct_running_mode == "multi_processing"
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
         ):
             _ = pipeline | transform
     finally:
-        # A job on a cluster goes on after this command is interrupted.
+        # A job on a cluster goes on after this command is interrupted, and still needs its drafts.
         if options.view_as(StandardOptions).runner == _LOCAL_RUNNER:
             output.discard_drafts()
     return _report(output)
@@ -53,18 +53,18 @@ def _beam_options(flags: list[str]) -> PipelineOptions:
     options = PipelineOptions(flags)
     standard = options.view_as(StandardOptions)
     standard.runner = standard.runner or _LOCAL_RUNNER
-    # Beam passes what it does not know on to the runner, and the local one would ignore it.
+    # Beam hands unknown options to the runner. The local runner would ignore a mistyped one.
     if standard.runner == _LOCAL_RUNNER:
         known = PipelineOptions([]).get_all_options().keys()
-        given = PipelineOptions(flags).get_all_options(retain_unknown_options=True)
-        if unknown := given.keys() - known:
+        passed = PipelineOptions(flags).get_all_options(retain_unknown_options=True)
+        if unknown := passed.keys() - known:
             raise ValueError(f"--{min(unknown)} is an option of neither this command nor Beam.")
     return options
 
 
 @contextlib.contextmanager
 def _holding_worker_logs() -> Iterator[None]:
-    """Worker processes log their every step to the descriptor that they inherit."""
+    """Holds back what the worker processes log to standard error, and shows it if the run fails."""
     with tempfile.TemporaryFile() as log, open(os.dup(2), "w", errors="replace") as stderr:
         os.dup2(log.fileno(), 2)
         try:
@@ -80,7 +80,7 @@ def _holding_worker_logs() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _progress(output: Output, total: int) -> Iterator[None]:
-    """Watches the drafts, which works wherever the workers run."""
+    """Reports progress by counting the drafted files, which works wherever the workers run."""
     started, finished = time.monotonic(), threading.Event()
 
     def watch() -> None:

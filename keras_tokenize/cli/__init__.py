@@ -1,1 +1,0 @@
-"""The `keras-tokenize` command."""
