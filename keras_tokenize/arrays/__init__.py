@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-Tensor = Any  # TensorFlow ships no types.
+from keras_tokenize.runtime import Tensor as Tensor
+from keras_tokenize.runtime.kernels import place as place
+
 _SMALL_TABLE = 1024
 
 
@@ -47,20 +49,6 @@ def few_positions(mask: Tensor) -> Tensor:
     used = positions(tf.bitcast(tf.cast(rows, tf.uint8), tf.int64))
     within = positions(tf.reshape(take(rows, used), [-1]))
     return take(used, tf.bitwise.right_shift(within, 3)) * 8 + (within & 7)
-
-
-def place(values: Tensor, at: Tensor, size: Tensor, default: Any = 0) -> Tensor:
-    """A vector of `default` with `values` (or one scalar) at `at`. Of repeats, the last wins."""
-    values = tf.convert_to_tensor(values)
-    placed = tf.raw_ops.SparseToDense(
-        sparse_indices=at,
-        output_shape=tf.expand_dims(tf.cast(size, tf.convert_to_tensor(at).dtype), 0),
-        sparse_values=values,
-        default_value=tf.cast(default, values.dtype),
-        validate_indices=False,
-    )
-    placed.set_shape([None])
-    return placed
 
 
 def overwrite(values: Tensor, at: Tensor, new_values: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.pipeline.chunks import in_chunks
 from keras_tokenize.pipeline.control_tokens import without_control_tokens
 from keras_tokenize.pipeline.plain_spaces import with_plain_spaces
+from keras_tokenize.runtime import self_check
 from keras_tokenize.runtime.functions import SerialFunction
 from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.added_tokens import AddedTokens, restore
@@ -53,6 +54,7 @@ class Pipeline(tf.Module):
         engine: Engine = "native",
     ) -> None:
         super().__init__()
+        self_check.run_once()
         with tf.init_scope(), tf.device("/CPU:0"), naming(tokenizer.source):
             self._build(tokenizer, split_special_tokens, add_special_tokens, engine)
         # One trace per set of options, shared by every caller.

@@ -8,6 +8,7 @@ import tensorflow as tf
 from keras_tokenize import arrays, limits
 from keras_tokenize.arrays import Tensor
 from keras_tokenize.runtime.checks import requiring
+from keras_tokenize.runtime.flow import outer_branch
 from keras_tokenize.runtime.functions import Function, SeparateFunction
 from keras_tokenize.text.tokens import Tokens
 
@@ -21,7 +22,7 @@ def in_chunks(encode: Function, texts: Tensor) -> Tokens:
     weights = tf.cast(tf.strings.length(texts), tf.int64) + _ROW_BYTES
     large = SeparateFunction(functools.partial(_chunk_by_chunk, encode), tf.string, tf.int64)
     return Tokens(
-        **tf.cond(
+        **outer_branch(
             tf.reduce_sum(weights, 0) <= CHUNK_BYTES,
             lambda: encode(texts).tensors(),
             lambda: large(texts, weights).tensors(),

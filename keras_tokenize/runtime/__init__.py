@@ -1,1 +1,5 @@
-"""All that leans on TensorFlow's internals. The architecture page explains each trick."""
+"""Everything that leans on TensorFlow's internals. `docs/architecture.md` explains each trick."""
+
+from typing import Any
+
+Tensor = Any  # TensorFlow ships no type annotations.

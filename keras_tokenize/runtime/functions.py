@@ -6,13 +6,17 @@ from typing import Any, ClassVar
 
 import tensorflow as tf
 
-from keras_tokenize.arrays import Tensor
+from keras_tokenize.runtime import Tensor
+from keras_tokenize.runtime.mode import is_plain
+
+_LOOPS = ("While", "StatelessWhile")
 
 
 class Function:
-    """A function on the CPU that changes nothing. A dtype in `signature` stands for a vector.
+    """A function that runs on the CPU and changes no state. A dtype in `signature` means a vector.
 
-    In a graph it is a stateless call, whatever it holds, which iterator checkpoints need.
+    In a graph it is a stateless call, even if it holds lookups or assertions. Otherwise tf.data
+    would refuse to checkpoint an iterator. In plain mode, the subclasses behave as this class does.
     """
 
     _executor = ""
@@ -25,22 +29,28 @@ class Function:
             tf.TensorSpec([None], each) if isinstance(each, tf.DType) else each
             for each in signature
         ]
+        self._trace_once = cache(self._trace)
 
-    @cached_property
+    @property
     def _graph(self) -> Any:
+        return self._trace_once(is_plain())
+
+    def _trace(self, plain: bool) -> Any:
         def on_cpu(*arguments: Tensor) -> Any:
             with tf.device("/CPU:0"):
                 return self._function(*arguments)
 
-        function = tf.function(on_cpu, autograph=False, experimental_attributes=self._attributes)
-        with tf.experimental.function_executor_type(self._executor):
+        attributes = None if plain else self._attributes
+        function = tf.function(on_cpu, autograph=False, experimental_attributes=attributes)
+        with tf.experimental.function_executor_type("" if plain else self._executor):
             return function.get_concrete_function(*self._signature)
 
     def __call__(self, *arguments: Any) -> Any:
         if tf.executing_eagerly():
             return self._call_eagerly(*arguments)
-        results = self._call_in_graph(*arguments, *self._graph.captured_inputs)
-        for result, output in zip(results, self._graph.outputs, strict=True):
+        graph = self._graph
+        results = self._call_in_graph(*arguments, *graph.captured_inputs)
+        for result, output in zip(results, graph.outputs, strict=True):
             result.set_shape(output.shape)
         remaining = iter(results)
         return tf.nest.map_structure(
@@ -55,7 +65,7 @@ class Function:
             args=inputs,
             Tout=[output.dtype for output in self._graph.outputs],
             f=self._graph,
-            config_proto=self._config,
+            config_proto=b"" if is_plain() else self._config,
         )
 
     @property
@@ -65,10 +75,10 @@ class Function:
 
 
 class SeparateFunction(Function):
-    """A function that stays one op of its caller, so that passing it by costs nothing."""
+    """A function that is not inlined, so a caller that skips it does not pay for its ops."""
 
     _attributes: ClassVar = {"_noinline": True}
-    # The caller's graph optimizer has been through it already.
+    # The graph optimizer has already been through it, as part of its caller.
     _config = tf.compat.v1.ConfigProto(
         graph_options={"rewrite_options": {"disable_meta_optimizer": True}}
     ).SerializeToString()
@@ -77,12 +87,21 @@ class SeparateFunction(Function):
 class SerialFunction(Function):
     """A function that runs op after op on one thread, which makes each op much cheaper.
 
-    It must hold no `If` and no call of another function. Those wait for a thread of the pool,
-    and there may be none free. `ops.flow` has the branches and loops to use.
+    Tracing raises `TypeError` if it holds an `If` or a call of another function. Those ops wait for
+    a thread of the pool, and hang when none is free. `runtime.flow` has branches that do not.
     """
 
-    # Tracing for it also keeps TensorFlow's own loops from being lowered.
+    # Tracing for this executor also keeps `tf.while_loop` as one `While` op, which it can run.
     _executor = "SINGLE_THREADED_EXECUTOR"
+
+    def _trace(self, plain: bool) -> Any:
+        function = super()._trace(plain)
+        if not plain and (waiting := _waiting_ops(function.graph)):
+            raise TypeError(
+                f"A serial function holds {', '.join(waiting)}, which would wait for a thread and "
+                "could hang. Use the branches of runtime.flow, and call no tf.function."
+            )
+        return function
 
     def _call_eagerly(self, *arguments: Any) -> Any:
         return self._caller(*arguments)
@@ -92,7 +111,13 @@ class SerialFunction(Function):
         return Function(self, *self._signature)
 
     def _call_in_graph(self, *inputs: Tensor) -> list[Tensor]:
-        """Maps the function over a batch of one: only this op keeps each op off the pool too."""
+        """Maps the function over a batch of one.
+
+        `MapDefun` is the only op that can both pick the executor and keep each kernel from
+        splitting its own work over the thread pool.
+        """
+        if is_plain():
+            return super()._call_in_graph(*inputs)
         graph = self._graph
         graph.add_to_graph()
         executor = tf.compat.v1.AttrValue(s=self._executor.encode())
@@ -107,10 +132,23 @@ class SerialFunction(Function):
         return [tf.squeeze(result, 0) for result in results]
 
 
+def _waiting_ops(graph: tf.Graph) -> list[str]:
+    """The kinds of op, other than loops, that run a function, in `graph` or any body inside it."""
+    definition = graph.as_graph_def()
+    functions = {each.signature.name: each.node_def for each in definition.library.function}
+    examples = {node.op: node for nodes in (definition.node, *functions.values()) for node in nodes}
+
+    def runs_function(node: Any) -> bool:
+        attributes = node.attr.values()
+        return node.op in functions or any(a.func.name or a.list.func for a in attributes)
+
+    return sorted(op for op, node in examples.items() if op not in _LOOPS and runs_function(node))
+
+
 class AnyRankFunction:
     """A function of dense or ragged tensors and `None`s, on the CPU.
 
-    Its own small ops would each cost an eager caller as much as a whole graph does. So for dense
+    Run eagerly, each of its small ops would cost as much as a call of a whole graph. So for dense
     tensors it is traced, once for each combination of ranks and dtypes.
     """
 
@@ -124,8 +162,8 @@ class AnyRankFunction:
                 return self._function(*arguments)
             tensors = [None if a is None else tf.convert_to_tensor(a) for a in arguments]
             kinds = (None if t is None else (t.shape.rank, t.dtype) for t in tensors)
-            return self._traced(*kinds)(*tensors)
+            return self._traced(is_plain(), *kinds)(*tensors)
 
-    def _trace(self, *kinds: tuple[int, tf.DType] | None) -> Any:
+    def _trace(self, plain: bool, *kinds: tuple[int, tf.DType] | None) -> Any:
         specs = (kind and tf.TensorSpec([None] * kind[0], kind[1]) for kind in kinds)
         return tf.function(self._function, autograph=False).get_concrete_function(*specs)

@@ -76,13 +76,13 @@ class AddedTokens(tf.Module):
         """The gaps between added tokens as rows, and what `restore` needs."""
         may_open = self._openings(text.data)
 
-        def cut_out(matches: _Matches) -> tuple[tuple[Tensor, ...], dict[str, Tensor], Tensor]:
+        def cut_out(matches: _Matches) -> tuple[Text, Extracted]:
             splits = count_below(matches.rows, tf.range(tf.size(text.bounds)))
             gaps_before = matches.rows + tf.range(1, tf.size(matches.rows) + 1)
             gaps = _gaps(text, matches, splits, gaps_before)
-            return gaps.tensors(), self._tokens(text, matches, splits).tensors(), gaps_before
+            return gaps, Extracted(self._tokens(text, matches, splits), gaps_before)
 
-        def search() -> tuple[tuple[Tensor, ...], dict[str, Tensor], Tensor]:
+        def search() -> tuple[Text, Extracted]:
             matches = self._find(text, arrays.few_positions(may_open))
             return only_if(tf.size(matches.rows) > 0, lambda: cut_out(matches), nothing)
 
@@ -90,9 +90,8 @@ class AddedTokens(tf.Module):
         if text.origin is not None:
             names += ["starts", "ends"]
             names += ["leading_spaces", "trailing_spaces"] if self._trims else []
-        nothing = text.tensors(), dict.fromkeys(names, empty), empty
-        gaps, tokens, gaps_before = only_if(tf.reduce_any(may_open, 0), search, nothing)
-        return text.like(Text(*gaps)), Extracted(Tokens(**tokens), gaps_before)
+        nothing = text, Extracted(Tokens(**dict.fromkeys(names, empty)), empty)
+        return only_if(tf.reduce_any(may_open, 0), search, nothing)
 
     def _find(self, text: Text, starts: Tensor) -> _Matches:
         """Leftmost first, and of those the longest."""
@@ -151,7 +150,7 @@ def restore(tokens: Tokens, word_splits: Tensor, extracted: Extracted) -> tuple[
     """Joins the tokens and words of the gaps into rows again. An added token is one word."""
     added, gaps_before = extracted
 
-    def joined() -> tuple[dict[str, Tensor], Tensor]:
+    def joined() -> tuple[Tokens, Tensor]:
         numbers = tf.range(tf.size(added.ids))
         first_gaps = added.splits + tf.range(tf.size(added.splits))
         cuts = take(tokens.splits, gaps_before)
@@ -170,10 +169,9 @@ def restore(tokens: Tokens, word_splits: Tensor, extracted: Extracted) -> tuple[
             for name, column in gaps.columns().items()
         }
         rows = Tokens(take(tokens.splits, first_gaps) + added.splits, **columns)
-        return rows.tensors(), take(word_splits, first_gaps) + added.splits
+        return rows, take(word_splits, first_gaps) + added.splits
 
-    rows, word_splits = only_if(tf.size(added.ids) > 0, joined, (tokens.tensors(), word_splits))
-    return Tokens(**rows), word_splits
+    return only_if(tf.size(added.ids) > 0, joined, (tokens, word_splits))
 
 
 def _gaps(text: Text, matches: _Matches, splits: Tensor, gaps_before: Tensor) -> Text:

@@ -10,31 +10,15 @@ inside_char  0  0  1       0
 import functools
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor, after, before, mask_at, positions, splits_of, take
+from keras_tokenize.runtime import kernels
+from keras_tokenize.runtime.flow import Bundle, per_graph
 
-T = TypeVar("T")
 _SAMPLE_STEP = 61
-
-
-def per_graph(compute: Callable[[Any], T]) -> T:
-    """A cached property that never hands a tensor made in one branch or loop to another."""
-
-    @functools.wraps(compute)
-    def get(self: Any) -> T:
-        cache = self.__dict__.setdefault(f"_{compute.__name__}", {})
-        graph = current = tf.compat.v1.get_default_graph()
-        while graph is not None:
-            if graph in cache:
-                return cache[graph]
-            graph = getattr(graph, "outer_graph", None)
-        cache[current] = compute(self)
-        return cache[current]
-
-    return property(get)  # type: ignore[return-value]
 
 
 class Chars(NamedTuple):
@@ -53,7 +37,7 @@ class Leads(NamedTuple):
     four: Tensor
 
 
-class Text:
+class Text(Bundle):
     """Rows of bytes. A byte that is not part of well-formed UTF-8 is a character by itself.
 
     Attributes:
@@ -82,10 +66,7 @@ class Text:
 
     def substrings(self, starts: Tensor, ends: Tensor) -> Tensor:
         """The bytes of each span, as strings."""
-        # No stock op undoes `decode_raw`, but a serialized tensor ends with its raw content.
-        serialized = tf.io.serialize_tensor(self.data)
-        header = tf.strings.length(serialized) - self.size
-        return tf.strings.substr(serialized, starts + header, ends - starts)
+        return kernels.substrings(self.data, starts, ends)
 
     def windows(self, at: Tensor, dtype: tf.DType) -> Tensor:
         """The bytes from each of `at` on as one little-endian integer, with zeros past the end."""

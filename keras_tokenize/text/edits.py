@@ -5,7 +5,6 @@ result   a  f  i  b
 origin   0  1  1  4
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -13,7 +12,6 @@ import tensorflow as tf
 from keras_tokenize import arrays, limits
 from keras_tokenize.arrays import Tensor, take
 from keras_tokenize.runtime.checks import requiring
-from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.text import Text, join_bytes
 
 
@@ -60,11 +58,6 @@ def splice(text: Text, edits: Edits) -> Text:
     within, _ = arrays.ranges(splits[1:-2:2], splits[2:-1:2])
     came_from -= arrays.place(steps, within, tf.size(came_from))
     return Text(data, bounds, take(text.origin, came_from))
-
-
-def rewrite_if(needed: Tensor, text: Text, rewrite: Callable[[], Text]) -> Text:
-    """`rewrite()` if the scalar `needed` is true. Otherwise `text`, at almost no cost."""
-    return Text(*only_if(needed, lambda: rewrite().tensors(), text.tensors()))
 
 
 def _interleave(even: Tensor, odd: Tensor) -> Tensor:

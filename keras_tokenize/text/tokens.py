@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor
-from keras_tokenize.runtime.flow import only_if
 
 
 class Tokens(NamedTuple):
@@ -41,7 +40,7 @@ class Tokens(NamedTuple):
         return Tokens(splits, **{name: change(old) for name, old in self.columns().items()})
 
     def tensors(self) -> dict[str, Tensor]:
-        """The arguments that rebuild these tokens, to carry them out of a branch."""
+        """The splits and the columns, without the `None`s that `tf.cond` cannot return."""
         return {"splits": self.splits, **self.columns()}
 
     def take_rows(self, rows: Tensor) -> "Tokens":
@@ -65,7 +64,3 @@ class Tokens(NamedTuple):
         all_ids = tf.concat([ids, self.ids], 0), tf.concat([splits[:-1], targets], 0)
         others = self.map(splits, lambda column: arrays.place(column, targets, size))
         return others._replace(ids=arrays.place(*all_ids, size + 1)[:-1])
-
-    def replaced_if(self, condition: Tensor, compute: Callable[[], "Tokens"]) -> "Tokens":
-        """`compute()` if the scalar `condition` is true, and otherwise these tokens."""
-        return Tokens(**only_if(condition, lambda: compute().tensors(), self.tensors()))

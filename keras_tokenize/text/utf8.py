@@ -11,7 +11,7 @@ import tensorflow as tf
 from keras_tokenize.arrays import Tensor, after, before, positions
 from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.text import Text, between
-from keras_tokenize.text.edits import Edits, rewrite_if, splice
+from keras_tokenize.text.edits import Edits, splice
 
 
 def ill_formed(text: Text) -> Tensor:
@@ -34,16 +34,5 @@ def replace_invalid(text: Text, per_byte: bool = False) -> Text:
             lasts = positions(invalid & ~after(extends_part))
         return splice(text, Edits(starts, lasts + 1, tf.constant("\ufffd")))
 
-    return rewrite_if(
-        only_if(~text.is_ascii, lambda: _has_ill_formed(text), tf.constant(False)), text, replace
-    )
-
-
-def _has_ill_formed(text: Text) -> Tensor:
-    """Like `ill_formed`, in fewer steps: it need not say where."""
-    data = text.data
-    is_due = before((data >= 0xC0) | before((data >= 0xE0) | before(data >= 0xF0)))
-    follows = between(data, 0x80, 0xBF)
-    faults = (follows & (text.starts_row | ~is_due)) | (is_due & ~follows)
-    faults |= between(data, 0xC0, 0xC1) | (data >= 0xF5)
-    return tf.reduce_any(faults | text.is_out_of_range, 0)
+    has_invalid = only_if(~text.is_ascii, lambda: tf.reduce_any(ill_formed(text), 0), False)
+    return only_if(has_invalid, replace, text)

@@ -3,14 +3,13 @@
 import itertools
 
 import pytest
-import tensorflow as tf
 import tokenizers
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 from tokenizers import AddedToken, Regex, models, normalizers, pre_tokenizers, processors, trainers
 
+import keras_tokenize as kt
 from keras_tokenize.formats.load import load
-from keras_tokenize.pipeline import Pipeline
 from tests.conformance import report
 from tests.support.material import HARD_TEXTS
 
@@ -87,6 +86,11 @@ def trained(kind, normalizer_steps, pre_tokenizer_steps):
     return reference
 
 
+def layer_of(reference):
+    """`ModelInputs` needs a pad token, and any token serves."""
+    return kt.Tokenizer(load(reference), pad_token=reference.id_to_token(0))
+
+
 def reference_row(reference, text):
     """`None` where the reference panics, as it does on some overlaps of stripped white space."""
     try:
@@ -101,35 +105,52 @@ def reference_row(reference, text):
     ]
 
 
-@pytest.mark.parametrize("kind", MODELS)
-@settings(max_examples=settings().max_examples // 4)
-@given(
-    normalizer_steps=st.lists(NORMALIZERS, max_size=3),
-    pre_tokenizer_steps=st.lists(PRE_TOKENIZERS, max_size=3),
-    added_tokens=ADDED_TOKENS,
-    trims=st.booleans(),
+PIPELINES = st.tuples(
+    st.lists(NORMALIZERS, max_size=3),
+    st.lists(PRE_TOKENIZERS, max_size=3),
+    ADDED_TOKENS,
+    st.booleans(),
 )
-def test_ids_offsets_and_words(kind, normalizer_steps, pre_tokenizer_steps, added_tokens, trims):
+
+
+# Tracing a pipeline takes seconds, so the default suite draws only a few for each model.
+@pytest.mark.parametrize("kind", MODELS)
+@settings(max_examples=settings().max_examples // 10)
+@given(PIPELINES)
+def test_ids_offsets_and_words(kind, pipeline):
+    check_pipeline(kind, *pipeline)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("kind", MODELS)
+@settings(max_examples=12)
+@given(PIPELINES)
+def test_more_pipelines(kind, pipeline):
+    check_pipeline(kind, *pipeline)
+
+
+def check_pipeline(kind, normalizer_steps, pre_tokenizer_steps, added_tokens, trims):
     reference = trained(kind, normalizer_steps, pre_tokenizer_steps)
     reference.add_tokens(added_tokens)
     reference.post_processor = processors.ByteLevel(trim_offsets=trims)
     try:
-        pipeline = Pipeline(load(reference))
+        layer = layer_of(reference)
     except ValueError as error:
         assert "normalizes to nothing" in str(error)
         reject()
-    assert_same_rows(pipeline, reference, TEXTS)
+    assert_same_rows(layer, reference, TEXTS)
 
 
-def assert_same_rows(pipeline, reference, texts):
-    # Untraced, since tracing every example would take far longer.
-    tokens = pipeline.templates.single(pipeline.encode_chunk(tf.constant(texts), "char", True))
-    plain_ids = pipeline.encode_chunk(tf.constant(texts), None, False).ids
-    assert plain_ids.numpy().tolist() == tokens.ids.numpy().tolist()
-    columns = (tokens.ids, tokens.starts, tokens.ends, tokens.word_ids)
-    flat = list(zip(*(column.numpy().tolist() for column in columns), strict=True))
-    for text, (start, end) in zip(texts, itertools.pairwise(tokens.splits.numpy()), strict=True):
-        assert reference_row(reference, text) in (flat[start:end], None), (text, flat[start:end])
+def assert_same_rows(layer, reference, texts):
+    """Through the two graphs that users get: the one for ids, and the one that tracks offsets."""
+    names = ("input_ids", "offset_mapping", "word_ids", "attention_mask")
+    outputs = kt.ModelInputs(layer, padding_side="right", outputs=names)(texts)
+    columns = (outputs[name].numpy() for name in names)
+    for text, plain_ids, *row, mask in zip(texts, layer(texts).to_list(), *columns, strict=True):
+        ids, spans, words = (column[mask > 0].tolist() for column in row)
+        assert plain_ids == ids, text
+        found = [(i, *span, w) for i, span, w in zip(ids, spans, words, strict=True)]
+        assert reference_row(reference, text) in (found, None), (text, found)
 
 
 def unigram(*pieces):
@@ -159,4 +180,4 @@ def test_rare_meetings_of_stages(model, steps, trims, text):
     reference = tokenizers.Tokenizer(model)
     reference.pre_tokenizer = pre_tokenizers.Sequence(steps)
     reference.post_processor = processors.ByteLevel(trim_offsets=trims)
-    assert_same_rows(Pipeline(load(reference)), reference, [text])
+    assert_same_rows(layer_of(reference), reference, [text])

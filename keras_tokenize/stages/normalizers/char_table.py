@@ -13,8 +13,8 @@ import tensorflow as tf
 
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, before, positions, take
+from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.text import Chars, Text, between, within
-from keras_tokenize.text.edits import rewrite_if
 
 _BLOCK_BITS = 6
 _SPACE = ord(" ")
@@ -62,9 +62,9 @@ class CharTable(tf.Module):
 
         def search() -> Text:
             chars, values = self.find(text, may_start)
-            return rewrite_if(tf.size(values) > 0, otherwise, lambda: change(chars, values))
+            return only_if(tf.size(values) > 0, lambda: change(chars, values), otherwise)
 
-        return rewrite_if(tf.reduce_any(may_start), otherwise, search)
+        return only_if(tf.reduce_any(may_start), search, otherwise)
 
 
 class AsciiRules(tf.Module):

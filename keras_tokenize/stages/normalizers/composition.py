@@ -13,13 +13,13 @@ import tensorflow as tf
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, after, before, positions, take
 from keras_tokenize.arrays.lookup import StaticTable
-from keras_tokenize.runtime.flow import loop
+from keras_tokenize.runtime.flow import loop, only_if
 from keras_tokenize.stages.normalizers import char_table, decomposition, unicode_data
 from keras_tokenize.stages.normalizers.char_rules import number_results
 from keras_tokenize.stages.normalizers.char_table import CharTable
 from keras_tokenize.stages.normalizers.unicode_data import CODE_POINT_COUNT, CharRules
 from keras_tokenize.text import Chars, Text
-from keras_tokenize.text.edits import rewrite_if, splice
+from keras_tokenize.text.edits import splice
 
 # A stable mark composes with nothing, so it can only move, and only if it has a neighbour.
 _STABLE_MARK, _UNSTABLE = 1, 2
@@ -47,8 +47,8 @@ class Composition(tf.Module):
         def change(chars: Chars, kinds: Tensor) -> Text:
             touches = char_table.touches_previous(text, chars.at, chars.at + chars.lengths)
             at = take(chars.at, positions(tf.equal(kinds, _UNSTABLE) | touches | after(touches)))
-            return rewrite_if(
-                tf.size(at) > 0, text, lambda: self._normalize(text, _with_previous(text, at))
+            return only_if(
+                tf.size(at) > 0, lambda: self._normalize(text, _with_previous(text, at)), text
             )
 
         return self._kinds.rewrite(text, change, otherwise=text)

@@ -23,7 +23,7 @@ from keras_tokenize.stages.normalizers.char_table import AsciiRules, CharTable
 from keras_tokenize.stages.normalizers.charsmap_file import read_charsmap
 from keras_tokenize.stages.normalizers.precompiled_origin import OriginTracker
 from keras_tokenize.text import Text
-from keras_tokenize.text.edits import Edits, rewrite_if, splice
+from keras_tokenize.text.edits import Edits, splice
 
 _MAX_CLUSTER_BYTES = 5
 # A character's value in the table is its rule's number times `_RULE`, plus these flags.
@@ -62,14 +62,14 @@ class Precompiled(tf.Module):
 
         def search() -> Text:
             spans = self._spans(text, may_start, crlf)
-            return rewrite_if(tf.size(spans[0]) > 0, mapped, lambda: replace(*spans))
+            return only_if(tf.size(spans[0]) > 0, lambda: replace(*spans), mapped)
 
         def replace(starts: Tensor, ends: Tensor, rules: Tensor) -> Text:
             if text.origin is None:
                 return splice(mapped, Edits(starts, ends, take(self._strings, rules)))
             return self._origins.splice(mapped, starts, ends, rules)
 
-        return rewrite_if(tf.reduce_any(may_start | crlf), mapped, search)
+        return only_if(tf.reduce_any(may_start | crlf), search, mapped)
 
     def _spans(self, text: Text, may_start: Tensor, crlf: Tensor) -> Spans:
         chars, values = self._table.find(text, may_start)

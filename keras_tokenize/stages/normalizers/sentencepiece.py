@@ -11,10 +11,11 @@ import tensorflow as tf
 
 from keras_tokenize import arrays, spec
 from keras_tokenize.arrays import Tensor, after, before, count_below, positions, take
+from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.stages.normalizers.sentencepiece_matches import RuleMatcher
 from keras_tokenize.stages.normalizers.sentencepiece_rules import build_rules
 from keras_tokenize.text import Text, join_bytes
-from keras_tokenize.text.edits import Edits, rewrite_if, splice
+from keras_tokenize.text.edits import Edits, splice
 
 _SPACE = ord(" ")
 
@@ -67,7 +68,7 @@ def _rewrite(text: Text, edits: Edits) -> Text:
         lasts = arrays.place(last_origins, take(ends, long) - 1, new.size)
         return Text(new.data, new.bounds, tf.maximum(new.origin, lasts))
 
-    return rewrite_if(tf.size(edits.starts) > 0, text, rewrite)
+    return only_if(tf.size(edits.starts) > 0, rewrite, text)
 
 
 def _new_spans(edits: Edits) -> tuple[Tensor, Tensor]:
@@ -91,7 +92,7 @@ def _collapse_spaces(text: Text, applied: Edits | None) -> Text:
             starts = tf.minimum(tf.maximum(starts, edit_ends), ends)
         return splice(text, Edits(starts, ends, tf.constant("")))
 
-    return rewrite_if(tf.reduce_any(surplus), text, collapse)
+    return only_if(tf.reduce_any(surplus), collapse, text)
 
 
 def _unescape_spaces(text: Text) -> Text:
@@ -103,7 +104,7 @@ def _unescape_spaces(text: Text) -> Text:
         starts = positions(is_mark)
         return splice(text, Edits(starts, starts + 3, tf.constant(" ")))
 
-    return rewrite_if(tf.reduce_any(is_mark), text, unescape)
+    return only_if(tf.reduce_any(is_mark), unescape, text)
 
 
 def _ends_without_spaces(text: Text) -> Tensor:

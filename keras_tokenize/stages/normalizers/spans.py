@@ -12,9 +12,10 @@ from keras_tokenize import arrays, spec
 from keras_tokenize.arrays import after, before, positions, take
 from keras_tokenize.errors import Refusal
 from keras_tokenize.regex import Matcher
+from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.text import Text
 from keras_tokenize.text.char_masks import CharClasses
-from keras_tokenize.text.edits import Edits, rewrite_if, splice
+from keras_tokenize.text.edits import Edits, splice
 
 
 class Strip(tf.Module):
@@ -33,7 +34,7 @@ class Strip(tf.Module):
             outer = positions(take(at_left, starts) | take(at_right, lasts))
             return splice(text, Edits(take(starts, outer), take(lasts, outer) + 1, tf.constant("")))
 
-        return rewrite_if(tf.reduce_any(blank & (at_left | at_right)), text, strip)
+        return only_if(tf.reduce_any(blank & (at_left | at_right)), strip, text)
 
 
 class Prepend(tf.Module):
@@ -65,4 +66,4 @@ class Replace(tf.Module):
             changed = positions(differs)
             starts, ends = take(starts, changed), take(ends, changed)
         edits = Edits(starts, ends, tf.constant(self._content), ends - 1)
-        return rewrite_if(tf.size(starts) > 0, text, lambda: splice(text, edits))
+        return only_if(tf.size(starts) > 0, lambda: splice(text, edits), text)

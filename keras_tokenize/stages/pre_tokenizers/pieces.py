@@ -5,7 +5,7 @@ starts_piece    1  0  1  1              ␣  a  b  ␣  c      the first space i
 dropped         0  0  1  0              1  0  0  1  0      and the second reuses a dropped byte
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -49,7 +49,7 @@ def prefix_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:
         text = Text(data, text.bounds, origin)
         pieces = Pieces(text, (starts & unserved) | taken, dropped & ~taken)
         wanted &= unserved
-    return _rewrite_if(tf.reduce_any(wanted), pieces, lambda: _insert_spaces(pieces, wanted))
+    return only_if(tf.reduce_any(wanted), lambda: _insert_spaces(pieces, wanted), pieces)
 
 
 def as_spaces(pieces: Pieces, firsts: Tensor, length: int) -> Pieces:
@@ -67,15 +67,7 @@ def as_spaces(pieces: Pieces, firsts: Tensor, length: int) -> Pieces:
         )
         return Pieces(Text(data, arrays.count_below(kept, text.bounds), origin), starts, dropped)
 
-    return _rewrite_if(tf.reduce_any(firsts), pieces, rewrite)
-
-
-def _rewrite_if(needed: Tensor, pieces: Pieces, rewrite: Callable[[], Pieces]) -> Pieces:
-    def flatten(pieces: Pieces) -> tuple[tuple[Tensor, ...], list[Tensor]]:
-        return pieces.text.tensors(), [mask for mask in pieces[1:] if mask is not None]
-
-    tensors, masks = only_if(needed, lambda: flatten(rewrite()), flatten(pieces))
-    return Pieces(Text(*tensors), *masks)
+    return only_if(tf.reduce_any(firsts), rewrite, pieces)
 
 
 def _insert_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:

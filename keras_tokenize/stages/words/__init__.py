@@ -15,7 +15,7 @@ from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, take
 from keras_tokenize.arrays.filters import keep, keep_any
 from keras_tokenize.arrays.lookup import StaticTable
-from keras_tokenize.runtime.flow import branch
+from keras_tokenize.runtime.flow import branch, only_if
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.post_processors.edge_spaces import ModelEdgeSpaces
 from keras_tokenize.stages.pre_tokenizers import Pieces
@@ -137,12 +137,12 @@ class Words(tf.Module):
 
         ids = words.ids
         whole = Tokens(tf.range(tf.size(ids) + 1), ids, *[tf.zeros_like(ids)] * (2 * spans))
-        return _repeated(whole.replaced_if(tf.size(words.missed) > 0, with_misses), words.entries)
+        return _repeated(only_if(tf.size(words.missed) > 0, with_misses, whole), words.entries)
 
 
 def _repeated(tokens: Tokens, rows: Tensor) -> Tokens:
     """Without `rows`, the tokens as they are."""
-    return tokens.replaced_if(tf.size(rows) > 0, lambda: tokens.take_rows(rows))
+    return only_if(tf.size(rows) > 0, lambda: tokens.take_rows(rows), tokens)
 
 
 def _distinct_pieces(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:

@@ -21,6 +21,7 @@ import tensorflow as tf
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, chains, positions, take
 from keras_tokenize.runtime.flow import branch, loop
+from keras_tokenize.runtime.kernels import sums_in_order
 from keras_tokenize.stages.models.unigram.lattice import Lattice
 from keras_tokenize.stages.models.unigram.replay import RESET, find_bids, replay
 from keras_tokenize.stages.models.units import Units
@@ -152,7 +153,7 @@ class Rounding(tf.Module):
 
 
 class _Sums:
-    """Running scores through a window. `tf.cumsum` adds in order, so it rounds as a loop does."""
+    """The running scores through a window, rounded as the reference's loop rounds them."""
 
     def __init__(self, parts: _Parts, gains: Tensor, entry: Tensor) -> None:
         first, lengths = parts.starts[0], parts.ends - parts.starts
@@ -173,7 +174,7 @@ class _Sums:
         corrections = arrays.place(
             tf.concat([-old, new], 0), tf.concat([at - 1, at], 0), tf.size(self._addends)
         )
-        return tf.cumsum(self._addends + corrections)
+        return sums_in_order(self._addends + corrections)
 
     def before(self, totals: Tensor, parts: Tensor) -> Tensor:
         return take(totals, take(self._bounds, parts))
