@@ -5,7 +5,9 @@ python -m tests.conformance.report --texts FOLDER... > docs/conformance.md
 
 import argparse
 import random
+import re
 from collections import Counter
+from fractions import Fraction
 from pathlib import Path
 
 import sentencepiece
@@ -19,16 +21,42 @@ from tests.support.families import FAMILIES
 from tests.support.material import CODE_POINTS, HARD_TEXTS, TEXTS
 
 _CASE_SEPARATOR = "\n__ggml_vocab_test__\n"
+_CODE_POINTS = "Every code point, 64 to a row"
+_REPOSITORY = re.compile(r"`[\w.-]+/[\w.-]+`")
 _PAGE = """# Conformance
 
-Each cell counts the rows whose ids differ from the reference's: `tokenizers` {tokenizers}, or
-`sentencepiece` {sentencepiece} for a `.model`. Unigram results that differ only in the order of
-equal-scoring pieces would be counted apart, as *ties*, since the references disagree on those.
-The last two columns compare offsets with word ids, and decoded text, on all but the code points.
+{real_count} real repositories and {built_count} constructed cases are compared with their
+references: `tokenizers` {tokenizers}, or `sentencepiece` {sentencepiece} for a `.model`.
 
-`python -m tests.conformance.report --texts FOLDER...` writes this page. The files were those of the
-[benchmark](performance.md) and llama.cpp's tokenizer cases.
-"""
+{result}
+
+| Material | Rows for each tokenizer |
+|---|---|
+{material}
+
+Ids are compared on all the material. Decoded text is compared on all but the code points, and so
+are offsets and word ids, except for a `.model`. Two Unigram results that spell the same text with
+the same pieces and score, in another order, would be counted apart as a *tie*: the references
+disagree on those.
+
+`python -m tests.conformance.report --texts FOLDER...` prints this page. The files were llama.cpp's
+tokenizer cases, novels, speeches, open-source guides and the Universal Declaration of Human Rights.
+
+## Real repositories
+
+The files are the Hugging Face Hub's, unchanged.
+
+| Family | Repository |
+|---|---|
+{real}
+
+## Constructed cases
+
+The tests build these, so they check a family's pipeline and not its published files.
+
+| Family | Built from |
+|---|---|
+{built}"""
 
 
 def drawn_texts(count):
@@ -69,15 +97,36 @@ def file_texts(folders):
     return texts
 
 
+def is_tie(model, ours, theirs):
+    """Whether two rows hold the same Unigram pieces, and score alike wherever they part ways."""
+    if not isinstance(model, spec.Unigram) or Counter(ours) != Counter(theirs):
+        return False
+    (our_text, our_scores), (their_text, their_scores) = (
+        _running_scores(model, ids) for ids in (ours, theirs)
+    )
+    shared_ends = our_scores.keys() & their_scores.keys()
+    return our_text == their_text and all(our_scores[at] == their_scores[at] for at in shared_ends)
+
+
+def _running_scores(model, ids):
+    """What `ids` spell, and the exact sum of their scores up to the end of each token."""
+    spelled, total, totals = [], Fraction(0), {}
+    for index in ids:
+        is_piece = index < len(model.pieces)  # An added token has no score, and spells only itself.
+        spelled += model.pieces[index] if is_piece else [index]
+        total += Fraction(model.scores[index] if is_piece else 0)
+        totals[len(spelled)] = total
+    return spelled, totals
+
+
 def differing_ids(tokenizer, family, texts):
     """The texts whose ids differ, and those that differ by a tie alone."""
     wrong, ties = [], []
-    is_unigram = isinstance(tokenizer.spec.model, spec.Unigram)
     for text, ours, theirs in zip(
         texts, tokenizer(texts).to_list(), family.ids(texts), strict=True
     ):
         if ours != theirs:
-            (ties if is_unigram and Counter(ours) == Counter(theirs) else wrong).append(text)
+            (ties if is_tie(tokenizer.spec.model, ours, theirs) else wrong).append(text)
     return wrong, ties
 
 
@@ -126,6 +175,43 @@ def load(family):
     return kt.Tokenizer(source, pad_token=None if can_pad else source.tokens[0])
 
 
+def count_differences(family, material):
+    """How many rows differ, by the name of the comparison."""
+    tokenizer, counts = load(family), {}
+    for name, texts in material.items():
+        wrong, ties = differing_ids(tokenizer, family, texts)
+        counts |= {f"{name}: ids": len(wrong), f"{name}: ties": len(ties)}
+    texts = [text for name in material if name != _CODE_POINTS for text in material[name]]
+    if isinstance(family.reference, tokenizers.Tokenizer):
+        counts["Offsets"] = len(differing_offsets(tokenizer, family, texts))
+    return counts | {"Decoding": len(differing_decodings(tokenizer, family, texts))}
+
+
+def page(counts, sizes):
+    """`counts` has each family's `count_differences`, and `sizes` the rows of each material."""
+    differences = [
+        f"| {name} | {comparison} | {count:,} |"
+        for name in counts
+        for comparison, count in counts[name].items()
+        if count
+    ]
+    table = "\n".join(["| Family | Comparison | Rows that differ |", "|---|---|---|", *differences])
+    real, built = [], []
+    for name in counts:
+        note = FAMILIES[name]().note
+        (real if _REPOSITORY.fullmatch(note) else built).append(f"| {name} | {note} |")
+    return _PAGE.format(
+        tokenizers=tokenizers.__version__,
+        sentencepiece=sentencepiece.__version__,
+        result=table if differences else "**No row differs**, and there are no ties.",
+        material="\n".join(f"| {name} | {size:,} |" for name, size in sizes.items()),
+        real_count=len(real),
+        built_count=len(built),
+        real="\n".join(real),
+        built="\n".join(built),
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--texts", nargs="*", default=[], help="folders of .txt and .inp files")
@@ -134,26 +220,11 @@ def main():
     material = {
         "Hard texts": HARD_TEXTS,
         "Files": file_texts(arguments.texts),
-        "Hypothesis": drawn_texts(3000),
-        "Code points": code_point_texts(),
+        "Texts drawn by Hypothesis": drawn_texts(3000),
+        _CODE_POINTS: code_point_texts(),
     }
-    with_offsets = [text for texts in list(material.values())[:-1] for text in texts]
-    print(_PAGE.format(tokenizers=tokenizers.__version__, sentencepiece=sentencepiece.__version__))
-    counted = [f"{name} ({len(texts):,})" for name, texts in material.items()]
-    columns = ["Family", "Source", *counted, "Offsets", "Decoding"]
-    print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-    for name in arguments.families:
-        family = FAMILIES[name]()
-        tokenizer, cells = load(family), []
-        for texts in material.values():
-            wrong, ties = differing_ids(tokenizer, family, texts)
-            cells.append(f"{len(wrong)}" + (f" and {len(ties)} ties" if ties else ""))
-        has_offsets = isinstance(family.reference, tokenizers.Tokenizer)
-        cells.append(
-            str(len(differing_offsets(tokenizer, family, with_offsets))) if has_offsets else "–"
-        )
-        cells.append(str(len(differing_decodings(tokenizer, family, with_offsets))))
-        print(f"| {name} | {family.note} | {' | '.join(cells)} |", flush=True)
+    counts = {name: count_differences(FAMILIES[name](), material) for name in arguments.families}
+    print(page(counts, {name: len(texts) for name, texts in material.items()}))
 
 
 if __name__ == "__main__":

@@ -169,14 +169,17 @@ def mutant(rng):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(3), *(pytest.param(s, marks=pytest.mark.exhaustive) for s in range(3, 90))]
+    "first", [0, *(pytest.param(s, marks=pytest.mark.exhaustive) for s in range(9, 90, 9))]
 )
-def test_a_mutant_is_exact_or_refused(seed):
-    try:
-        tested = Comparison(mutant(random.Random(seed)))
-    except ValueError as error:
-        assert str(error).startswith("tested.model: ")
-        return
-    texts = mixtures([*"aabbc  ▁xé中", "<u>", "<unk>", b"\xff"], 500)
-    assert tested.differences(texts) == []
-    tested.assert_decodes_alike(texts[:100])
+def test_mutants_are_exact_or_refused_and_a_fair_share_load(first):
+    texts, loaded = mixtures([*"aabbc  ▁xé中", "<u>", "<unk>", b"\xff"], 500), 0
+    for seed in range(first, first + 9):
+        try:
+            tested = Comparison(mutant(random.Random(seed)))
+        except ValueError as error:
+            assert str(error).startswith("tested.model: "), seed
+            continue
+        assert tested.differences(texts) == [], seed
+        tested.assert_decodes_alike(texts[:100])
+        loaded += 1
+    assert loaded >= 3

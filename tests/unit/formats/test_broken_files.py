@@ -246,7 +246,7 @@ def test_mutated_configs_give_a_whole_tokenizer_or_an_error(kind, model_type, ro
 
 @pytest.mark.parametrize("rounds", ROUNDS)
 def test_mutated_stored_strings(rounds):
-    pick = random.Random(4)
+    pick, loaded = random.Random(4), 0
     tokenizer = tokenizer_json.parse(next(small_documents()))
     whole = spec_string.dump_spec(tokenizer)
     header = json.loads(zlib.decompress(base64.b64decode(whole)))
@@ -258,3 +258,5 @@ def test_mutated_stored_strings(rounds):
         text = base64.b64encode(zlib.compress(json.dumps(mutated(header, pick)).encode())).decode()
         if ours := loaded_or_none(lambda text=text: spec_string.load_spec(text), "saved model"):
             assert spec_string.load_spec(spec_string.dump_spec(ours)) == ours
+            loaded += 1
+    assert rounds // 50 < loaded < rounds
