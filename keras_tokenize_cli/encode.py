@@ -4,23 +4,17 @@ import argparse
 import json
 
 from keras_tokenize.batching import id_lists
-from keras_tokenize.corpus.lines import is_unicode
 from keras_tokenize_cli.lines import input_batches, input_lines
 from keras_tokenize_cli.loading import load_tokenizer
 from keras_tokenize_cli.terminal import token_line
 
 
 def run(args: argparse.Namespace) -> int:
-    for number, text in enumerate(args.texts, 1):
-        if not is_unicode(text):
-            raise ValueError(
-                f"TEXT {number} is not valid UTF-8. Convert it, for example with iconv, "
-                "or set the locale that it is written in."
-            )
+    given = [_checked(number, text) for number, text in enumerate(args.texts, 1)]
     tok = load_tokenizer(args)
     vocabulary = tok.get_vocabulary()
     lines = (line for _, line in input_lines())
-    for texts in [args.texts] if args.texts else input_batches(lines):
+    for texts in [given] if given else input_batches(lines):
         for text, ids in zip(texts, id_lists(tok, texts), strict=True):
             tokens = [vocabulary[index] for index in ids]
             if args.json:
@@ -28,3 +22,14 @@ def run(args: argparse.Namespace) -> int:
             else:
                 print(token_line(ids), token_line(tokens), sep="\n")
     return 0
+
+
+def _checked(number: int, text: str) -> str:
+    """Python keeps the bytes that the locale cannot decode as surrogates. They must be UTF-8."""
+    try:
+        return text.encode(errors="surrogateescape").decode()
+    except UnicodeError:
+        raise ValueError(
+            f"TEXT {number} is not valid UTF-8. Convert it, for example with iconv, "
+            "or set the locale that it is written in."
+        ) from None

@@ -58,6 +58,11 @@ def test_an_argument_that_is_not_utf_8_is_refused(source):
     assert_mistake(run("encode", source, "a", text), "TEXT 2 is not valid UTF-8")
 
 
+def test_a_utf_8_argument_is_read_in_an_ascii_locale(source):
+    text = "é".encode().decode("ascii", errors="surrogateescape")
+    assert run("encode", source, text) == (0, "4\né\n", "")
+
+
 @pytest.mark.parametrize("row", [b"0;1", b'{"ids": [0', b'{"text": "a"}', b'{"ids": null}'])
 def test_a_row_that_is_not_ids_is_named(row, source):
     assert_mistake(run("decode", source, stdin=b"0\n" + row), "Standard input, line 2: ")
