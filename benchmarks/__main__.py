@@ -1,43 +1,37 @@
-"""Prints the tables of docs/performance.md."""
+"""Measures the tables of docs/performance.md, and writes them and the chart into the page."""
 
 import argparse
 
-from benchmarks.timing import use_threads
-
-TABLES = [
-    "gpt2",
-    "families",
-    "words",
-    "features",
-    "tasks",
-    "latency",
-    "matrix",
-    "loading",
-    "scaling",
-    "odd",
-]
-FAMILIES = [
-    *["GPT-2", "RoBERTa", "SmolLM2", "ModernBERT", "Llama 3", "Qwen", "CLIP", "Llama 2", "Mistral"],
-    *["BERT uncased", "BERT multilingual", "XLM-RoBERTa", "T5", "ALBERT", "Word-level"],
-    "Mistral .model",
-]
+from benchmarks.timing import print_table, use_threads
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument(
-        "corpus", help="a folder with english.txt, multilingual.txt and chinese.txt"
-    )
-    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
-    parser.add_argument("--families", nargs="+", default=FAMILIES, help="see docs/conformance.md")
-    arguments = parser.parse_args()
     use_threads(1)
-    from benchmarks import matrix, throughput
+    from benchmarks import chart, page
+    from benchmarks.tables import FAMILIES_SHOWN, TABLES, Workload
 
-    for name in arguments.tables:
-        table = getattr(matrix if name == "matrix" else throughput, name)
-        print(table.__doc__, end="\n\n")
-        table(arguments.corpus, arguments.families)
+    names = [table.__name__ for table in TABLES.values()]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--tables", nargs="+", choices=names, default=names)
+    trial = parser.add_argument_group("With any of these, the tables are only printed")
+    trial.add_argument("--families", nargs="+", help="names from tests/support/families.py")
+    trial.add_argument(
+        "--corpus", help="a folder with your own english.txt, multilingual.txt and chinese.txt"
+    )
+    trial.add_argument("--tiny", action="store_true", help="small inputs, to see that all runs")
+    arguments = parser.parse_args()
+    work = Workload(arguments.families or FAMILIES_SHOWN, arguments.corpus, arguments.tiny)
+
+    for heading, table in TABLES.items():
+        if table.__name__ not in arguments.tables:
+            continue
+        header, rows = table(work)
+        print(heading, end="\n\n")
+        print_table(header, rows)
+        if work == Workload(FAMILIES_SHOWN):
+            page.replace_table(heading, header, rows)
+            if table.__name__ == "gpt2":
+                chart.draw(header, rows, page.CHART)
 
 
 if __name__ == "__main__":

@@ -1,28 +1,41 @@
-"""Prints the time and memory of odd inputs at 1 MB and at 10 MB: `CORPUS FAMILY`."""
+"""Prints the time and memory of large inputs at SIZE bytes and at ten times that: `FAMILY SIZE`."""
 
 import ctypes
+import itertools
 import json
 import os
 import random
+import re
 import sys
 import time
+from pathlib import Path
 
-from benchmarks.scaling import memory, reset_peak_memory
-from benchmarks.texts import batches
+from benchmarks.texts import TEXT_LENGTH, batches
 from benchmarks.timing import use_threads
 
-SIZE = 1_000_000
+
+def memory(field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
 
-def odd_inputs(english, special_token):
+def reset_peak_memory():
+    Path("/proc/self/clear_refs").write_text("5")
+    return memory("VmRSS")
+
+
+def large_inputs(english, special_token):
     """By name: a function from a size in bytes to texts."""
     rng = random.Random(0)
 
     def run_of(unit):
         return lambda size: ["a" + unit * (size // len(unit.encode())) + "a"]
 
+    def prose(size):
+        return list(itertools.islice(itertools.cycle(english), size // TEXT_LENGTH))
+
     return {
-        "One huge text": lambda size: [(english * (size // len(english) + 1))[:size]],
+        "Texts of 1,000 characters": prose,
+        "One huge text": lambda size: ["".join(prose(size))],
         "Empty texts": lambda size: [""] * size,
         "Spaces": run_of(" "),
         "Combining marks": run_of("\u0301\u0323"),
@@ -39,17 +52,7 @@ def cost(function, texts):
     return time.process_time() - started, memory("VmHWM") - before
 
 
-def memory_over_new_texts(function, count=1_000_000, batch=1000):
-    """MB by which memory grows between a tenth of `count` random texts and all."""
-    rng, readings = random.Random(0), []
-    for _ in range(10):
-        for _ in range(count // batch // 10):
-            function([f"id {rng.randbytes(8).hex()} seen" for _ in range(batch)])
-        readings.append(memory("VmRSS") / 1e6)
-    return readings[-1] - readings[0]
-
-
-def main(corpus, name):
+def main(name, size):
     # With oneDNN on, TensorFlow keeps freed memory, which would hide each next peak.
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
     use_threads(1)
@@ -59,14 +62,14 @@ def main(corpus, name):
     from tests.support.families import FAMILIES
 
     layer = kt.from_pretrained(FAMILIES[name]().source)
-    english = "".join(batches(corpus, "english")[0])
-    layer([english] * 8)
+    english = [text for batch in batches(None, "english") for text in batch]
+    layer(english * 3)  # The first large call sets up what the later ones reuse.
     cells = {}
-    for case, make in odd_inputs(english, layer.id_to_token(layer.special_token_ids[-1])).items():
-        small, large = (cost(layer, tf.constant(make(SIZE * n))) for n in (1, 10))
+    for case, make in large_inputs(english, layer.id_to_token(layer.special_token_ids[-1])).items():
+        small, large = (cost(layer, tf.constant(make(size * n))) for n in (1, 10))
         cells[case] = f"{small[0]:.2f} → {large[0]:.1f} s, {small[1] >> 20} → {large[1] >> 20} MiB"
-    print(json.dumps(cells | {"A million new texts": f"{memory_over_new_texts(layer):+.0f} MB"}))
+    print(json.dumps(cells))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1], int(sys.argv[2]))

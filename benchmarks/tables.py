@@ -1,23 +1,48 @@
-"""Tables that are measured in this process, on one thread, in CPU time."""
+"""The tables of docs/performance.md. Each is a function that returns a header and rows."""
 
 import json
+import re
 import subprocess
 import sys
+import tempfile
 import time
-from functools import cache, partial
+from functools import cache
+from importlib import metadata
 from pathlib import Path
+from typing import NamedTuple
 
+import keras
 import tensorflow as tf
 import tokenizers
 
 import keras_tokenize as kt
 from benchmarks import peers
-from benchmarks.texts import CORPUS_KINDS, MADE_UP_KINDS, batches, long_words, sizes
-from benchmarks.timing import best_times, megabytes, over, print_table
+from benchmarks.texts import BATCH, CORPUS_KINDS, MADE_UP_KINDS, batches, long_words, sizes
+from benchmarks.timing import best_times, megabytes, over
 from tests.conformance import report
 from tests.support.families import FAMILIES
 
-KINDS = CORPUS_KINDS + MADE_UP_KINDS
+FAMILIES_SHOWN = [
+    *["GPT-2", "RoBERTa", "Llama 3", "Qwen", "Mistral", "BERT uncased", "XLM-RoBERTa", "T5"],
+    *["Mistral .model", "Trained unigram .model"],
+]
+# The longer measurements take one family for each kind of model: BPE, WordPiece and Unigram.
+_ONE_OF_EACH = ["RoBERTa", "BERT uncased", "XLM-RoBERTa"]
+_KINDS = ("manual", *CORPUS_KINDS, *MADE_UP_KINDS)
+_DENSE_LENGTH = 384  # Enough for a text of 1,000 characters.
+
+
+class Workload(NamedTuple):
+    families: list[str]
+    corpus: str | None = None
+    tiny: bool = False
+
+    @property
+    def few_families(self):
+        return _ONE_OF_EACH if self.families == FAMILIES_SHOWN else self.families
+
+    def batches(self, kind):
+        return batches(self.corpus, kind, 4 if self.tiny else BATCH, count=2)
 
 
 @cache
@@ -25,184 +50,177 @@ def _layer(name):
     return report.load(FAMILIES[name]())
 
 
-def _checked(name, texts):
-    """The layer in a `tf.function`, and its inputs. Wrong ids stop the benchmark."""
-    for batch in texts:
-        wrong, _ = report.differing_ids(_layer(name), FAMILIES[name](), batch)
-        assert not wrong, f"{name} differs from its reference on {wrong[0]!r}"
-    return _graph(name), [tf.constant(batch) for batch in texts]
-
-
 @cache
 def _graph(name):
     return peers.graph(_layer(name))
 
 
-def _ratio(ours, theirs, rounds=3):
-    times = best_times({"ours": ours, "theirs": theirs}, rounds)
-    return f"{times['theirs'] / times['ours']:.1f}×"
+def _checked_run(name, texts):
+    """A run of the traced layer over the batches `texts`. Wrong ids stop the benchmark."""
+    for batch in texts:
+        wrong, _ = report.differing_ids(_layer(name), FAMILIES[name](), batch)
+        assert not wrong, f"{name} differs from its reference on {wrong[0][:200]!r}"
+    return over(_graph(name), [tf.constant(batch) for batch in texts])
 
 
-def gpt2(corpus, names):
-    """GPT-2: MB/s, and how many times faster than each peer. `*` marks a peer's wrong ids."""
+def _times_beside_reference(name, texts):
+    theirs = over(peers.reference(FAMILIES[name]()), texts)
+    return best_times({"ours": _checked_run(name, texts), "theirs": theirs}, 3).values()
+
+
+def _ratio(ours, theirs):
+    return f"{theirs / ours:.1f}×"
+
+
+def _milliseconds(seconds):
+    return f"{seconds * 1e3:.{2 if seconds < 1e-3 else 1}f}"
+
+
+def gpt2(work):
     family = FAMILIES["GPT-2"]()
     rivals = peers.gpt2_peers(family)
-    work = {kind: batches(corpus, kind) for kind in KINDS}
-    work["english, 32 at once"] = sizes(corpus)["32 texts"]
 
-    def row(kind, texts):
-        runs = {"ours": over(*_checked("GPT-2", texts))}
+    def row(kind):
+        texts = work.batches(kind)
+        runs = {"ours": _checked_run("GPT-2", texts)}
         runs |= {name: over(run, texts) for name, (run, _) in rivals.items()}
         expected = family.ids(texts[0])
-        marks = {
-            n: "" if ids(run(texts[0])) == expected else "*" for n, (run, ids) in rivals.items()
-        }
-        times = best_times(runs)
-        ratios = [f"{times[name] / times['ours']:.2f}×{marks[name]}" for name in rivals]
-        return [kind, f"{megabytes(texts) / times['ours']:.0f}", *ratios]
+        wrong = [name for name, (run, ids) in rivals.items() if ids(run(texts[0])) != expected]
+        speeds = {name: megabytes(texts) / seconds for name, seconds in best_times(runs, 3).items()}
+        return [kind, *(f"{s:.{int(s < 20)}f}" + "*" * (n in wrong) for n, s in speeds.items())]
 
-    print_table(["Text", "MB/s", *rivals], (row(*item) for item in work.items()))
+    return ["Text", "keras-tokenize", *rivals], [row(kind) for kind in _KINDS]
 
 
-def families(corpus, names):
-    """Ids: how many times faster than the reference."""
-
-    def cell(name, kind):
-        texts = batches(corpus, kind, count=2)
-        return _ratio(over(*_checked(name, texts)), over(peers.reference(FAMILIES[name]()), texts))
-
-    print_table(["Family", *KINDS], ([n, *(cell(n, kind) for kind in KINDS)] for n in names))
-
-
-def words(corpus, names):
-    """One word of 1 MB: how many times faster than the reference."""
-
-    def cell(name, word):
-        theirs = over(peers.reference(FAMILIES[name]()), [[word]])
-        return _ratio(over(*_checked(name, [[word]])), theirs, rounds=2)
-
-    cases = long_words()
-    print_table(["Family", *cases], ([n, *(cell(n, w) for w in cases.values())] for n in names))
+def families(work):
+    kinds = (*CORPUS_KINDS, "json", "base64")
+    texts = {kind: work.batches(kind) for kind in kinds}
+    texts["One word of 1 MB"] = [[long_words()["ACGT"][: 1000 if work.tiny else None]]]
+    rows = [
+        [name, *(_ratio(*_times_beside_reference(name, each)) for each in texts.values())]
+        for name in work.families
+    ]
+    return ["Family", *texts], rows
 
 
-def features(corpus, names):
-    """Each feature on English: how many times faster than its `tokenizers` counterpart."""
-    texts = batches(corpus, "english", count=2)
+def batch_sizes(work):
+    by_size = {
+        size: texts[: 1 if work.tiny else None] for size, texts in sizes(work.corpus).items()
+    }
+
+    def cell(name, texts):
+        ours, theirs = (seconds / len(texts) for seconds in _times_beside_reference(name, texts))
+        return f"{_milliseconds(ours)} / {_milliseconds(theirs)}"
+
+    rows = [
+        [name, *(cell(name, texts) for texts in by_size.values())] for name in work.few_families
+    ]
+    return ["Family", *by_size], rows
+
+
+def features(work):
+    texts = work.batches("english")
     tensors = [tf.constant(batch) for batch in texts]
+    pairs = [list(zip(batch, batch[::-1], strict=True)) for batch in texts]
 
     def row(name):
         layer, theirs = _layer(name), FAMILIES[name]().reference
         padded = tokenizers.Tokenizer.from_str(theirs.to_str())
-        padded.enable_truncation(384, stride=0)
-        padded.enable_padding(length=384)
-        inputs = kt.ModelInputs(layer, sequence_length=384)
-        pairs = [list(zip(batch, batch[::-1], strict=True)) for batch in texts]
-        ids = [layer(batch) for batch in texts]
+        padded.enable_truncation(_DENSE_LENGTH)
+        padded.enable_padding(length=_DENSE_LENGTH)
+        inputs = kt.ModelInputs(layer, _DENSE_LENGTH)
         offsets = peers.graph(lambda x: layer.tokenize_with_offsets(x, unit="char"))
-        return [
-            name,
-            _ratio(over(offsets, tensors), over(theirs.encode_batch, texts)),
-            _ratio(over(peers.graph(inputs), tensors), over(padded.encode_batch_fast, texts)),
-            _ratio(
-                over(peers.graph(lambda x: inputs((x, x[::-1]))), tensors),
-                over(padded.encode_batch_fast, pairs),
-            ),
-            _ratio(
-                over(layer.detokenize, ids), over(theirs.decode_batch, [i.to_list() for i in ids])
-            ),
-            _ratio(over(layer, texts), over(theirs.encode_batch_fast, texts)),
+        of_pairs = peers.graph(lambda x: inputs((x, x[::-1])))
+        ids = [layer(batch) for batch in texts]
+        runs = [
+            (over(offsets, tensors), over(theirs.encode_batch, texts)),
+            (over(peers.graph(inputs), tensors), over(padded.encode_batch_fast, texts)),
+            (over(of_pairs, tensors), over(padded.encode_batch_fast, pairs)),
+            (over(layer.detokenize, ids), over(theirs.decode_batch, [i.to_list() for i in ids])),
         ]
+        return [name, *(_ratio(*best_times(dict(enumerate(both)), 3).values()) for both in runs)]
 
-    header = ["Family", "Offsets", "`ModelInputs`", "Pairs", "Decoding", "Eager call on a list"]
-    print_table(header, (row(name) for name in names if not name.endswith(".model")))
+    rows = [row(name) for name in work.few_families if not name.endswith(".model")]
+    return ["Family", "Offsets", "`ModelInputs`", "Pairs", "Decoding"], rows
 
 
-def tasks(corpus, names):
-    """More of RoBERTa on English: how many times faster than the `tokenizers` counterpart."""
-    layer, theirs = _layer("RoBERTa"), FAMILIES["RoBERTa"]().reference
-    (texts,) = batches(corpus, "english", count=1)
-    windowed = tokenizers.Tokenizer.from_str(theirs.to_str())
-    windowed.enable_truncation(128, stride=32)
-    windowed.enable_padding(length=128)
-    windows = kt.ModelInputs(layer, 128, stride=32, outputs=("input_ids", "offset_mapping"))
-    ids, detokenizer = layer(texts)[:, :32].to_tensor(), kt.Detokenizer(layer)
+def interfaces(work):
+    layer = kt.ModelInputs(_layer("RoBERTa"), _DENSE_LENGTH)
+    function, text = peers.graph(layer), keras.Input((), dtype="string")
+    model = keras.Model(text, layer(text))
+    with tempfile.TemporaryDirectory() as folder:
+        kt.export(layer, Path(folder, "1"))
+        loaded = tf.saved_model.load(str(Path(folder, "1")))
+    signature = loaded.signatures["serving_default"]
+    # Without these options tf.data would work ahead, while another interface is on the clock.
+    options = tf.data.Options()
+    options.experimental_optimization.inject_prefetch = False
+    options.experimental_optimization.map_parallelization = False
 
-    def stream():
-        emitted = 0
-        for end in range(1, 33):
-            _, emitted = detokenizer.step(ids[:, :end], emitted)
+    def column(texts):
+        tensors = [tf.constant(batch) for batch in texts]
+        data = tf.data.Dataset.from_tensor_slices(tf.stack(tensors))
+        mapped = data.repeat().map(layer).with_options(options)
+        running = iter(mapped)
+        runs = {
+            "Eager call on a list": over(layer, texts),
+            "`tf.function`": over(function, tensors),
+            "`dataset.map`": over(lambda _: next(running), texts),
+            "`model.predict_on_batch`": over(model.predict_on_batch, tensors),
+            "The loaded SavedModel": over(lambda each: signature(text=each), tensors),
+        }
+        times = {name: seconds / len(texts) for name, seconds in best_times(runs, 3).items()}
+        start = {"The first batch of a new `dataset.map` iterator": lambda: next(iter(mapped))}
+        return times | best_times(start, 2)
 
-    def their_stream():
-        for row in ids.numpy().tolist():
-            over(partial(tokenizers.decoders.DecodeStream().step, theirs), row)()
-
-    def their_training():
-        tokenizers.ByteLevelBPETokenizer().train_from_iterator(texts, 4000, 0, show_progress=False)
-
-    cells = {
-        "Windows with offsets": _ratio(
-            lambda: windows(texts), lambda: windowed.encode_batch(texts)
-        ),
-        "Streaming 256 rows of 32 ids": _ratio(stream, their_stream),
-        "`adapt`": _ratio(lambda: kt.BytePairTokenizer().adapt(texts, 4000, False), their_training),
+    columns = {
+        size: column(texts[: 1 if work.tiny else None])
+        for size, texts in sizes(work.corpus).items()
     }
-    print_table(cells, [cells.values()])
+    names = next(iter(columns.values()))
+    rows = [[name, *(_milliseconds(times[name]) for times in columns.values())] for name in names]
+    return ["Interface", *columns], rows
 
 
-def latency(corpus, names):
-    """One text of 120 characters in a `tf.function`: microseconds, and times an empty call."""
-    texts = sizes(corpus)["1 short text"]
-
+def loading(work):
     def row(name):
-        function, tensors = _checked(name, texts)
-        runs = {"ours": function, "empty": peers.graph(lambda texts: texts)}
-        times = best_times({key: over(run, tensors) for key, run in runs.items()}, 9)
-        micros = f"{times['ours'] / len(texts) * 1e6:.0f}"
-        return [name, micros, f"{times['ours'] / times['empty']:.1f}×"]
-
-    print_table(["Family", "µs", "Over an empty call"], map(row, names))
-
-
-def loading(corpus, names):
-    """Seconds from files to a layer, and on to the first result."""
-    folder = Path(FAMILIES["GPT-2"]().source)
-    files = [folder / "vocab.json", folder / "merges.txt"]
-    builds = {"`BytePairTokenizer`": lambda: kt.BytePairTokenizer(*files)}
-    builds |= {n: partial(kt.from_pretrained, FAMILIES[n]().source) for n in names}
-
-    def row(name, build):
-        started = time.process_time()
-        layer = build()
-        built = time.process_time()
+        source, started = FAMILIES[name]().source, time.process_time()
+        layer = kt.from_pretrained(source)
+        built = time.process_time() - started
         layer(["Hello"])
-        size = f"{layer.vocabulary_size():,}"
-        return [name, size, f"{built - started:.1f}", f"{time.process_time() - started:.1f}"]
+        ready = time.process_time() - started
+        return [name, f"{layer.vocabulary_size():,}", f"{built:.1f}", f"{ready:.1f}"]
 
-    print_table(["Family", "Tokens", "Built", "First result"], (row(*b) for b in builds.items()))
-
-
-def scaling(corpus, names):
-    """A 60 MB batch, and a second core by wall time. Each figure comes from a new process."""
-
-    def row(name):
-        one, two = (_in_new_process("scaling", corpus, name, threads) for threads in "12")
-        return [
-            name,
-            f"{one['memory']:.1f}×",
-            f"{one['batches'] / one['large']:.2f}×",
-            *(f"{one[work] / two[work]:.2f}×" for work in ("large", "dataset")),
-        ]
-
-    header = ["Memory over input", "Speed over batches of 256", "Two cores", "In `dataset.map`"]
-    print_table(["Family", *header], map(row, names))
+    return ["Family", "Tokens", "Built", "First result"], list(map(row, work.few_families))
 
 
-def odd(corpus, names):
-    """Odd inputs: time and added memory at 1 MB → 10 MB. An empty text counts as a byte."""
-    columns = [_in_new_process("growth", corpus, name) for name in names]
-    print_table(["Input", *names], ([case, *(c[case] for c in columns)] for case in columns[0]))
+def large_inputs(work):
+    def column(name):
+        """A new process starts with no freed memory, which would hide a peak."""
+        size = 1000 if work.tiny else 1_000_000
+        words = [sys.executable, "-m", "benchmarks.growth", name, str(size)]
+        return json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
+
+    columns = list(map(column, work.few_families))
+    rows = [[case, *(cells[case] for cells in columns)] for case in columns[0]]
+    return ["Input", *work.few_families], rows
 
 
-def _in_new_process(module, *arguments):
-    words = [sys.executable, "-m", f"benchmarks.{module}", *arguments]
-    return json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
+def machine(_):
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    packages = ["tensorflow", "tokenizers", "sentencepiece", "tiktoken", "gigatoken", "tokie"]
+    row = [processor[1] if processor else "unknown", sys.version.split()[0]]
+    return ["Processor", "Python", *packages], [[*row, *map(metadata.version, packages)]]
+
+
+# Each table goes under this heading of the page.
+TABLES = {
+    "GPT-2 beside its peers": gpt2,
+    "Families": families,
+    "Batch sizes": batch_sizes,
+    "Features": features,
+    "Interfaces": interfaces,
+    "Loading": loading,
+    "Large inputs": large_inputs,
+    "Method": machine,
+}

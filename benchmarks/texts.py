@@ -1,18 +1,29 @@
-"""The texts that are timed: a corpus folder, Python's own source, and seeded made-up kinds."""
+"""The texts that are timed. docs/performance.md says what each kind is.
+
+Where a function takes a `corpus`, that is `None` or a folder of your own texts, which then replace
+the generated English, multilingual and Chinese ones.
+"""
 
 import base64
+import itertools
 import json
 import random
 import string
 import sysconfig
 from functools import cache
 from pathlib import Path
+from pydoc_data.topics import topics
 
 TEXT_LENGTH = 1000
 BATCH = 256
 CORPUS_KINDS = ("english", "code", "multilingual", "chinese")
 MADE_UP_KINDS = ("logs", "json", "urls", "base64", "chat", "thai")
 _ENOUGH = 8 * BATCH * TEXT_LENGTH
+_LANGUAGES = {
+    "english": ["en"],
+    "multilingual": ["de", "fr", "es", "pl", "tr", "vi", "id", "ru", "el", "ar", "hi", "ko"],
+    "chinese": ["zh"],
+}
 
 _THAI = """
 ฉัน คุณ เขา เรา ไป มา กิน ข้าว น้ำ บ้าน โรงเรียน ทำงาน วันนี้ พรุ่งนี้
@@ -49,25 +60,49 @@ def sizes(corpus):
     }
 
 
-def large_batch(corpus):
-    """60 MB of English. A text comes back only after more than two chunks."""
-    distinct = [text for batch in batches(corpus, "english", count=10) for text in batch]
-    return [distinct[index % len(distinct)] for index in range(235 * BATCH)]
-
-
 @cache
 def _text(corpus, kind):
     if kind == "code":
         files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
         return "".join(path.read_text("utf-8") for path in files)[:_ENOUGH]
+    if kind == "manual":
+        return "".join(topics.values())
     if kind in CORPUS_KINDS:
-        return Path(corpus, f"{kind}.txt").read_text("utf-8")
+        return (
+            Path(corpus, f"{kind}.txt").read_text("utf-8") if corpus else _prose(_LANGUAGES[kind])
+        )
     rng, words = random.Random(0), _text(corpus, "english").split()
     lines, size = [], 0
     while size < _ENOUGH // 2:
         lines.append(_line(kind, rng, words))
         size += len(lines[-1])
     return "\n".join(lines)
+
+
+def _prose(languages):
+    """Paragraphs that take turns between `languages`."""
+    rng, paragraphs, size = random.Random(0), [], 0
+    while size < _ENOUGH // 2:
+        language = languages[len(paragraphs) % len(languages)]
+        space, comma, stop = ("", "，", "。") if language == "zh" else (" ", ", ", ". ")
+        words, totals = _word_frequencies(language)
+        sentences = []
+        for _ in range(rng.randint(2, 8)):
+            lengths = [rng.randint(4, 12) for _ in range(rng.randint(1, 3))]
+            clauses = (space.join(rng.choices(words, cum_weights=totals, k=n)) for n in lengths)
+            sentences.append(comma.join(clauses).capitalize() + stop)
+        paragraphs.append("".join(sentences).rstrip())
+        size += len(paragraphs[-1])
+    return "\n\n".join(paragraphs)
+
+
+@cache
+def _word_frequencies(language):
+    """The words of a language, and the running total of their frequencies."""
+    import wordfreq
+
+    frequencies = wordfreq.get_frequency_dict(language)
+    return list(frequencies), list(itertools.accumulate(frequencies.values()))
 
 
 def _line(kind, rng, words):

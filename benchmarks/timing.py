@@ -39,9 +39,15 @@ def megabytes(batches):
     return sum(len(text.encode()) for batch in batches for text in batch) / 1e6
 
 
+def markdown_lines(header, rows):
+    yield f"| {' | '.join(header)} |"
+    yield f"|{'---|' * len(header)}"
+    for row in rows:
+        yield f"| {' | '.join(row)} |"
+
+
 def print_table(header, rows):
     """Prints Markdown, a row at a time."""
-    print(f"| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+    for line in markdown_lines(header, rows):
+        print(line, flush=True)
     print()
