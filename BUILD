@@ -36,6 +36,7 @@ py_binary(
     for path in [
         "unit/text/test_text",
         "unit/corpus/test_records",
+        "unit/cli/test_commands",
         "integration/test_export_models",
     ]
 ]
