@@ -1,4 +1,4 @@
-"""The bytes that a token stands for in the text that reaches the model."""
+"""Which bytes each token of a vocabulary stands for, in the text that reaches the model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,13 +28,13 @@ def alphabet_to_bytes(token: str) -> bytes | None:
 
 @dataclass(frozen=True)
 class Spelling:
-    """Rewrites the vocabulary once, so that the text need not be rewritten at every call.
+    """Maps a vocabulary back to plain bytes once, so that no call has to rewrite its text.
 
     Attributes:
-        byte_level: Tokens are written in the byte alphabet. The model's unit is then the byte,
-            and otherwise the character.
-        space: The character of the vocabulary that arrives as a plain space, such as `▁`.
-        reserved_ids: Ids that no text may produce by spelling their token.
+        byte_level: Tokens are written in ByteLevel's alphabet, and the model's unit is the byte.
+            Otherwise its unit is the character.
+        space: The character, such as `▁`, that the vocabulary has where the text has a plain space.
+        reserved_ids: Ids that no text may produce, even by spelling out their token.
     """
 
     byte_level: bool = False
@@ -42,7 +42,7 @@ class Spelling:
     reserved_ids: frozenset[int] = frozenset()
 
     def spell(self, token: str) -> bytes | None:
-        """`None` if no text can hold the token."""
+        """The bytes of `token`, or `None` if no text can hold it."""
         if self.byte_level:
             return alphabet_to_bytes(token)
         if self.space != " " and " " in token:

@@ -1,7 +1,11 @@
-"""Steps on flat vectors, each on the cheapest stock op that does it. Positions are int32.
+"""Basic steps on flat vectors, each on the cheapest stock op that does it. Positions are int32.
 
-In ns per element: `GatherNd` 2 against `Gather` 3, `SparseToDense` 0.6 against `ScatterNd` 17,
-and `RaggedRange` under 1 against `Cumsum` 4. A step on a mask or on bytes costs 0.04.
+Rows of different lengths are stored end to end. Their *splits* are the position where each row
+starts, followed by the total size.
+
+The choices rest on these costs, in ns per element: `GatherNd` 2 against `Gather` 3, `SparseToDense`
+0.6 against `ScatterNd` 17, and `RaggedRange` under 1 against `Cumsum` 4. An elementwise op on a
+mask or on bytes costs 0.04.
 """
 
 from typing import Any
@@ -12,13 +16,10 @@ import tensorflow as tf
 from keras_tokenize.runtime import Tensor as Tensor
 from keras_tokenize.runtime.kernels import place as place
 
-_SMALL_TABLE = 1024
-
 
 def constant(values: Any, dtype: Any = None) -> Tensor:
-    """A table for `take`. A small one stays an array: each tensor is an argument of every call."""
-    array = np.asarray(values, dtype)
-    return array if array.size <= _SMALL_TABLE else tf.constant(array)
+    """A table for `take`. NumPy converts a long list much faster than `tf.constant` does."""
+    return tf.constant(np.asarray(values, dtype))
 
 
 def take(values: Tensor, indices: Tensor) -> Tensor:
@@ -27,7 +28,7 @@ def take(values: Tensor, indices: Tensor) -> Tensor:
 
 
 def take_rows(values: Tensor, splits: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """The values of some rows end to end, and their splits."""
+    """The values of the given rows end to end, and their new splits."""
     (splits,), values = tf.raw_ops.RaggedGather(
         params_nested_splits=[splits],
         params_dense_values=values,
@@ -43,7 +44,10 @@ def positions(mask: Tensor) -> Tensor:
 
 
 def few_positions(mask: Tensor) -> Tensor:
-    """The same, and three times as fast if `mask` is seldom true: it skips eight at a time."""
+    """Like `positions`, and three times as fast if `mask` is seldom true.
+
+    It reads eight entries as one integer, and looks closer only at the integers that are not 0.
+    """
     padding = tf.zeros([-tf.size(mask) & 7], tf.bool)
     rows = tf.reshape(tf.concat([mask, padding], 0), [-1, 8])
     used = positions(tf.bitcast(tf.cast(rows, tf.uint8), tf.int64))
@@ -52,22 +56,25 @@ def few_positions(mask: Tensor) -> Tensor:
 
 
 def overwrite(values: Tensor, at: Tensor, new_values: Tensor) -> Tensor:
-    """The integers `values`, with `new_values` at `at`."""
+    """A copy of the integer vector `values`, with `new_values` at the positions `at`."""
     return values ^ place(take(values, at) ^ new_values, at, tf.size(values))
 
 
 def mask_at(at: Tensor, size: Tensor) -> Tensor:
-    """A mask that is true at `at`, which may include `size` itself."""
+    """A mask of `size` entries that is true at `at`. A position equal to `size` is ignored."""
     return place(True, at, size + 1, False)[:-1]
 
 
 def before(values: Tensor, steps: int = 1) -> Tensor:
-    """What stands `steps` places earlier. It wraps around, so guard it with a mask of starts."""
+    """For each position, the value `steps` places earlier.
+
+    The first positions get the last values. Callers mask those out, usually with `starts_row`.
+    """
     return tf.roll(values, steps, 0)
 
 
 def after(values: Tensor, steps: int = 1) -> Tensor:
-    """What stands `steps` places later. It wraps around too."""
+    """For each position, the value `steps` places later. It wraps around, as `before` does."""
     return tf.roll(values, -steps, 0)
 
 
@@ -78,7 +85,7 @@ def ranges(starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def repeat(values: Tensor, counts: Tensor) -> Tensor:
-    """Each int32 value `counts` times."""
+    """Like `tf.repeat`, for int32 values."""
     return ranges(values, values + counts)[0] - ranges(0, counts)[0]
 
 
@@ -97,7 +104,10 @@ def row_ids(splits: Tensor) -> Tensor:
 
 
 def count_below(ascending: Tensor, values: Tensor, inclusive: bool = False) -> Tensor:
-    """How many of `ascending` are below each value. It is a binary search: keep `values` few."""
+    """For each of `values`, how many entries of `ascending` are smaller (or equal, if `inclusive`).
+
+    Each value costs a binary search, so this suits few values.
+    """
     search = tf.raw_ops.UpperBound if inclusive else tf.raw_ops.LowerBound
     counts = search(sorted_inputs=tf.expand_dims(ascending, 0), values=tf.expand_dims(values, 0))
     return tf.reshape(counts, [-1])

@@ -1,4 +1,7 @@
-"""Following many chains, most of them short, without a look at the nodes that they skip."""
+"""Following many chains at once. In a chain, each node names the next one.
+
+Greedy matching is such a chain: each match says where the next may start.
+"""
 
 from collections.abc import Callable
 
@@ -6,16 +9,20 @@ import tensorflow as tf
 
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor
+from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import loop, only_if
-
-_SINGLE_STEPS = 64
 
 
 def visit(successors: Callable[[Tensor], Tensor], starts: Tensor, count: Tensor) -> Tensor:
-    """The nodes reached from `starts`, in order. A chain ends where its successor is `count`."""
+    """The nodes that the chains from `starts` pass through, in ascending order.
+
+    `successors` gives the next node of each node, or `count` where a chain ends. Most chains are
+    short, so it is first asked only about nodes that were reached. Chains that remain go to
+    `follow`.
+    """
 
     def unfinished(step: Tensor, nodes: Tensor, visited: Tensor) -> Tensor:
-        return (step < _SINGLE_STEPS) & (tf.size(nodes) > 0)
+        return (tf.size(nodes) > 0) & routes.single_steps(step)
 
     def advance(step: Tensor, nodes: Tensor, visited: Tensor) -> tuple[Tensor, ...]:
         targets = successors(nodes)
@@ -31,9 +38,10 @@ def visit(successors: Callable[[Tensor], Tensor], starts: Tensor, count: Tensor)
 
 
 def follow(successors: Tensor, starts: Tensor) -> Tensor:
-    """A mask of the nodes reached from `starts`. A chain ends at the node `len(successors)`.
+    """A mask of the nodes that the chains from `starts` pass through.
 
-    The stride doubles at each round, so a chain of a million nodes takes twenty rounds.
+    `successors` holds the next node of every node, or its own size where a chain ends. The stride
+    doubles at each round, so a chain of a million nodes takes twenty rounds.
     """
     end = tf.size(successors)
 
@@ -65,7 +73,7 @@ def push(items: Tensor, item: Tensor) -> Tensor:
 
 
 def concat_list(items: Tensor, dtype: tf.DType, shape: list[int]) -> Tensor:
-    """A tensor list, joined. Concatenating in a loop would copy the early items at every round."""
+    """Joins a tensor list. Loops collect results in one, since `tf.concat` copies each round."""
     return tf.raw_ops.TensorListConcatV2(
         input_handle=items,
         element_shape=shape,

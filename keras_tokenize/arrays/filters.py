@@ -2,6 +2,8 @@
 
 mask      0  1  1  0  0  1  0
 targets   0  0  1  2  2  2  3      how many are kept before each; of equal ones the last wins
+
+`keep_many` writes every value to its target. A dropped value is overwritten by the next kept one.
 """
 
 from collections.abc import Callable
@@ -10,10 +12,9 @@ import tensorflow as tf
 
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor
+from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import branch
 
-# From about this size, `keep_many` is worth its twenty ops more.
-MANY = 4096
 _EACH_BYTE = 0x0101010101010101
 
 Keep = Callable[..., list[Tensor]]
@@ -26,23 +27,25 @@ def keep(mask: Tensor, *columns: Tensor) -> list[Tensor]:
 
 
 def keep_many(mask: Tensor, *columns: Tensor) -> list[Tensor]:
-    """The same for long vectors. `Where` branches on each entry, and mispredicts on text."""
+    """Like `keep`, for long vectors, where `tf.where` is slowed by mispredicted branches."""
     targets, count = _counts_before(mask)
     return [arrays.place(column, targets, count + 1)[:-1] for column in columns]
 
 
 def keep_any(mask: Tensor, *columns: Tensor) -> list[Tensor]:
-    """Whichever of the two suits the size."""
+    """`keep` or `keep_many`, whichever is faster at this size."""
     return branch(
-        tf.size(mask) > MANY, lambda: keep_many(mask, *columns), lambda: keep(mask, *columns)
+        routes.counted_filter(tf.size(mask)),
+        lambda: keep_many(mask, *columns),
+        lambda: keep(mask, *columns),
     )
 
 
 def _counts_before(mask: Tensor) -> tuple[Tensor, Tensor]:
-    """How many trues precede each entry, and how many there are.
+    """How many true entries precede each entry, and how many there are in all.
 
-    One multiplication sums up the eight bytes of an int64. Two such steps leave `Cumsum`, which
-    is slow, a number for every 64 entries.
+    `Cumsum` is slow. Multiplying an int64 by 0x0101010101010101 gives the running sums of its eight
+    bytes instead. Doing that twice leaves `Cumsum` with only one number for every 64 entries.
     """
     size = tf.size(mask)
     padded = tf.concat([mask, tf.zeros([64 - (size & 63)], tf.bool)], 0)

@@ -9,7 +9,7 @@ from keras_tokenize.arrays import Tensor
 
 
 class StaticTable(tf.Module):
-    """From distinct keys, a list of `bytes` or an array of int64, to an array of values."""
+    """A hash table. The keys are distinct, and are a list of `bytes` or an array of int64."""
 
     def __init__(self, keys: Any, values: Any, default: Any) -> None:
         super().__init__()
@@ -17,7 +17,7 @@ class StaticTable(tf.Module):
             # An array of NumPy's own string type would lose each key's trailing NULs.
             keys = tf.constant(keys, tf.string)
         if not len(keys):
-            # TensorFlow has no empty table, so one key gives what any other key gives.
+            # TensorFlow has no empty table, so this adds one key whose value is the default.
             keys, values = tf.zeros([1], keys.dtype), tf.constant([default], values.dtype)
         initializer = tf.lookup.KeyValueTensorInitializer(keys, values)
         self._table = tf.lookup.StaticHashTable(initializer, default)

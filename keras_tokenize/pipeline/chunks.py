@@ -7,25 +7,25 @@ import tensorflow as tf
 
 from keras_tokenize import arrays, limits
 from keras_tokenize.arrays import Tensor
+from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.checks import requiring
 from keras_tokenize.runtime.flow import outer_branch
 from keras_tokenize.runtime.functions import Function, SeparateFunction
 from keras_tokenize.text.tokens import Tokens
 
-CHUNK_BYTES = 1 << 20
-_ROW_BYTES = 4  # Even an empty row takes some work.
+_ROW_BYTES = 4  # Each row counts this much extra, since even an empty one takes work.
 _CHUNKS_AT_ONCE = 8
 
 
 def in_chunks(encode: Function, texts: Tensor) -> Tokens:
-    """`encode(texts)`, after checking the limits on size."""
+    """Returns `encode(texts)`. A large batch is checked against the size limits, and then split."""
     weights = tf.cast(tf.strings.length(texts), tf.int64) + _ROW_BYTES
     large = SeparateFunction(functools.partial(_chunk_by_chunk, encode), tf.string, tf.int64)
     return Tokens(
         **outer_branch(
-            tf.reduce_sum(weights, 0) <= CHUNK_BYTES,
-            lambda: encode(texts).tensors(),
+            routes.chunks(tf.reduce_sum(weights, 0)),
             lambda: large(texts, weights).tensors(),
+            lambda: encode(texts).tensors(),
         )
     )
 
@@ -36,7 +36,7 @@ def _chunk_by_chunk(encode: Function, texts: Tensor, weights: Tensor) -> Tokens:
         _at_most(tf.reduce_max(sizes), limits.MAX_TEXT_BYTES, "bytes in one text"),
         _at_most(tf.reduce_sum(sizes), limits.MAX_BATCH_BYTES, "bytes in one batch"),
     ):
-        chunk_of_row = tf.cumsum(weights, exclusive=True) // CHUNK_BYTES
+        chunk_of_row = tf.cumsum(weights, exclusive=True) // routes.CHUNK_BYTES
     edges = arrays.positions(tf.concat([[True], chunk_of_row[1:] > chunk_of_row[:-1], [True]], 0))
     count = tf.size(edges) - 1
 

@@ -11,7 +11,7 @@ from keras_tokenize.text.char_masks import MaskReader, SetTables
 
 
 class Matcher(tf.Module):
-    """The matches that Oniguruma finds in each row. `field` names the pattern in a refusal."""
+    """Finds the matches that Oniguruma would find in each row. `field` is for error messages."""
 
     def __init__(self, pattern: Pattern, field: str) -> None:
         super().__init__()

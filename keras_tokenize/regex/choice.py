@@ -12,7 +12,11 @@ from keras_tokenize.text.char_sets import CharSet
 
 
 def choose_finder(pattern: Pattern, field: str, empty_only_cuts: bool = False) -> Finder:
-    """With `empty_only_cuts`, the caller needs no more of an empty match than a cut."""
+    """Returns a finder for `pattern`, or refuses the pattern in the name of `field`.
+
+    A finder shows an empty match only as a cut. So a pattern that can match the empty string is
+    refused, unless `empty_only_cuts` says that the caller needs no more.
+    """
     try:
         return _choose(pattern, empty_only_cuts)
     except syntax.Unsupported as construct:

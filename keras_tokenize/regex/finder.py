@@ -1,4 +1,4 @@
-"""What every way of finding a pattern returns.
+"""The interface that every way of finding a pattern shares.
 
 text      a  ,  ,  b  c        pattern ","
 cuts      1  1  1  1  0
@@ -20,8 +20,8 @@ class Segments(NamedTuple):
     """A text cut into matches and the gaps between them.
 
     Attributes:
-        cuts: The first byte of each match and of each gap, and so of each piece.
-        matched: The bytes of the matches. `None` if the pattern leaves no gaps.
+        cuts: A mask of the first byte of each match and each gap. It includes each piece's start.
+        matched: A mask of the bytes of the matches, or `None` if the pattern leaves no gaps.
     """
 
     cuts: Tensor
@@ -32,10 +32,10 @@ class Segments(NamedTuple):
 
 
 class Finder(tf.Module):
-    """Finds a pattern in each piece of a text, as if the piece were all there is."""
+    """Finds a pattern in each piece of a text. A match never sees beyond its own piece."""
 
     def sets(self) -> tuple[CharSet, ...]:
-        """The sets that the reader must know."""
+        """The character sets that this finder will ask the `MaskReader` for."""
         return ()
 
     def __call__(self, reader: MaskReader, starts: Tensor) -> Segments:
@@ -44,7 +44,7 @@ class Finder(tf.Module):
 
 
 def changes(*masks: Tensor) -> Tensor:
-    """Where a run of any of the masks starts, and the byte after each run."""
+    """A mask of the bytes where any of `masks` differs from the byte before."""
     # `not_equal` is slow on booleans.
     edges = [tf.not_equal(m, before(m)) for mask in masks for m in [tf.cast(mask, tf.uint8)]]
     return functools.reduce(operator.or_, edges)

@@ -1,4 +1,4 @@
-"""Literals, and runs of one class.
+"""Finders for the simplest patterns: a literal string, and a run of one character class.
 
 text        '  '  '  a  '  '        literal "''"
 candidates  1  1  0  0  1  0
@@ -24,7 +24,7 @@ MAX_LEAST = 8
 
 
 class Literal(Finder):
-    """One to `MAX_LITERAL_BYTES` bytes of UTF-8. Each byte costs a few steps on masks."""
+    """Finds a string of 1 to `MAX_LITERAL_BYTES` bytes. Each byte costs a few ops on masks."""
 
     def __init__(self, literal: bytes) -> None:
         super().__init__()
@@ -52,6 +52,7 @@ class Literal(Finder):
         )
 
     def _leftmost(self, found: Tensor) -> Tensor:
+        """Where candidates overlap, keeps those that a search from the left would take."""
         at = positions(found)
         chosen = chains.follow(arrays.count_below(at, at + self.length), tf.constant([0]))
         return mask_at(take(at, positions(chosen)), tf.size(found))
@@ -64,7 +65,7 @@ class Literal(Finder):
 
 
 class ClassRun(Finder):
-    """`[chars]{least,}`, or `[chars]{1,most}`."""
+    """Finds `[chars]{least,}` or `[chars]{1,most}`."""
 
     def __init__(self, chars: CharSet, least: int = 1, most: int | None = None) -> None:
         super().__init__()
@@ -80,7 +81,7 @@ class ClassRun(Finder):
                 members = self._in_long_run(view, members, starts)
             return Segments(cut_runs(view, members, starts | changes(members), self._most), members)
 
-        # Members that are ASCII are single bytes, whatever surrounds them.
+        # An ASCII member is always one byte, so an ASCII class can ignore wide characters.
         return rule(AsciiView(reader.text)) if self._chars.is_ascii else reader.run(rule)
 
     def _in_long_run(self, view: View, members: Tensor, starts: Tensor) -> Tensor:

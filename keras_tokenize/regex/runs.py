@@ -1,4 +1,4 @@
-"""Steps along runs of bytes, in a number of rounds that does not grow with a run's length.
+"""Steps along runs of bytes, without a loop round for each byte of a run.
 
 text              !  \\n \\n \\n a  \\n
 seeds             0  1  0  0  0  0
@@ -13,10 +13,10 @@ from keras_tokenize.runtime.flow import loop
 
 
 def flood(seeds: Tensor, through: Tensor, step: int = 1) -> Tensor:
-    """`seeds`, and each byte of `through` that an unbroken run of them joins to an earlier seed.
+    """Extends each seed forwards over the run of `through` that follows it.
 
-    With `step=-1`, to a later seed. `through` must be false where the flood would wrap around.
-    The stride doubles at each round.
+    With `step=-1` it extends backwards. `through` must be false where the flood would wrap around
+    the vector. The stride doubles at each round.
     """
 
     def unfinished(reached: Tensor, fresh: Tensor, *_: Tensor) -> Tensor:
@@ -32,7 +32,7 @@ def flood(seeds: Tensor, through: Tensor, step: int = 1) -> Tensor:
 
 
 def every_nth(members: Tensor, firsts: Tensor, count: int) -> Tensor:
-    """Members 0, `count`, `2 * count`... of each group. `firsts` marks each group's first."""
+    """A mask of members 0, `count`, `2 * count`... of each group. `firsts` starts the groups."""
     at = positions(members)
     bounds = tf.concat([positions(take(firsts, at)), [tf.size(at)]], 0)
     chosen = tf.raw_ops.RaggedRange(starts=bounds[:-1], limits=bounds[1:], deltas=count)[1]

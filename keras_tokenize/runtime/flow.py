@@ -80,7 +80,7 @@ def outer_branch(condition: Tensor, if_true: Callable[[], T], if_false: Callable
     """`branch` for code outside any `SerialFunction`, where `tf.cond` is safe and cheaper."""
     if is_plain():
         return branch(condition, if_true, if_false)
-    return tf.cond(condition, if_true, if_false)
+    return tf.cond(tf.convert_to_tensor(condition), if_true, if_false)
 
 
 def per_graph(compute: Callable[[Any], T]) -> T:

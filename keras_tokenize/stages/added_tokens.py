@@ -1,4 +1,4 @@
-"""Added tokens are cut out of the text first, and put back between the tokens of what is left.
+"""Added tokens are cut out of the text first, and put back after the rest is tokenized.
 
 rows       "a<s>b"         "c"
 gaps       "a"      "b"    "c"        later stages see these as rows
@@ -14,6 +14,7 @@ import tensorflow as tf
 from keras_tokenize import arrays, spec
 from keras_tokenize.arrays import Tensor, after, chains, count_below, take
 from keras_tokenize.arrays.filters import keep
+from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.stages.post_processors.edge_spaces import edge_spaces
 from keras_tokenize.text import Text, join_bytes
@@ -21,12 +22,9 @@ from keras_tokenize.text.char_masks import CharClasses
 from keras_tokenize.text.tokens import Tokens
 from keras_tokenize.text.trie import Trie
 
-# With more distinct openings than this, one table beats a comparison for each.
-_FEW_OPENINGS = 8
-
 
 class _Matches(NamedTuple):
-    """`kinds` index the tables of `AddedTokens`."""
+    """Occurrences of added tokens. `kinds` says which token each is, by its place in the tables."""
 
     kinds: Tensor
     rows: Tensor
@@ -39,18 +37,25 @@ class _Matches(NamedTuple):
 
 
 class Extracted(NamedTuple):
-    """The added tokens of a batch. Their `splits` say how many come before each row."""
+    """The added tokens that were cut out of a batch.
+
+    Attributes:
+        tokens: The added tokens of each row.
+        gaps_before: For each added token, how many gaps of the batch come before it.
+    """
 
     tokens: Tokens
     gaps_before: Tensor
 
 
 class AddedTokens(tf.Module):
-    """Args:
-    tokens: By the bytes that they match.
-    split_special_tokens: Special tokens stay in the text. As in the reference, they still hide
-        the other added tokens that overlap them.
-    trims: Spans come with their counts of spaces.
+    """Finds added tokens in a text, and cuts them out.
+
+    Args:
+        tokens: The tokens, keyed by the bytes that they match.
+        split_special_tokens: Special tokens stay in the text. As in the reference, they still hide
+            the other added tokens that overlap them.
+        trims: Also count the spaces at each token's edges, for `trim_offsets`.
     """
 
     def __init__(
@@ -73,7 +78,7 @@ class AddedTokens(tf.Module):
         self._trims = trims
 
     def extract(self, text: Text) -> tuple[Text, Extracted]:
-        """The gaps between added tokens as rows, and what `restore` needs."""
+        """Returns a text with a row for each gap between added tokens, and what `restore` needs."""
         may_open = self._openings(text.data)
 
         def cut_out(matches: _Matches) -> tuple[Text, Extracted]:
@@ -94,7 +99,7 @@ class AddedTokens(tf.Module):
         return only_if(tf.reduce_any(may_open, 0), search, nothing)
 
     def _find(self, text: Text, starts: Tensor) -> _Matches:
-        """Leftmost first, and of those the longest."""
+        """The matches that the reference takes: the leftmost first, and of those the longest."""
         ends, kinds = self._trie.longest(text, starts)
         kinds, starts, ends = keep(kinds >= 0, kinds, starts, ends)
         rows = arrays.row_ids(count_below(starts, text.bounds))
@@ -121,7 +126,7 @@ class AddedTokens(tf.Module):
         )
 
     def _strip(self, text: Text, matches: _Matches) -> _Matches:
-        """Grows matches over the white space beside them."""
+        """Extends the matches of `lstrip` and `rstrip` tokens over the white space beside them."""
         is_solid = ~self._classes(text).is_whitespace
         solid = tf.concat([[-1], arrays.positions(is_solid), [text.size]], 0)
         starts, ends = matches.starts, matches.ends
@@ -147,7 +152,10 @@ class AddedTokens(tf.Module):
 
 
 def restore(tokens: Tokens, word_splits: Tensor, extracted: Extracted) -> tuple[Tokens, Tensor]:
-    """Joins the tokens and words of the gaps into rows again. An added token is one word."""
+    """Undoes `extract`: joins the gaps' tokens and the added tokens into the original rows.
+
+    `word_splits` is updated too. Each added token counts as one word.
+    """
     added, gaps_before = extracted
 
     def joined() -> tuple[Tokens, Tensor]:
@@ -188,14 +196,14 @@ def _gaps(text: Text, matches: _Matches, splits: Tensor, gaps_before: Tensor) ->
 
 
 class Openings(tf.Module):
-    """A cheap mask of the bytes where a token may start."""
+    """A cheap first test: a mask of the bytes where an added token may start."""
 
     def __init__(self, contents: list[bytes]) -> None:
         super().__init__()
-        # Marks are rare enough to go by. Letters, spaces and wide characters need a second byte.
+        # Punctuation is rare, so its first byte is test enough. Other tokens are tested by two.
         is_mark = [0x20 < c[0] < 0x7F and not c[:1].isalnum() for c in contents]
         openings = {c[: 1 if mark else 2] for c, mark in zip(contents, is_mark, strict=True)}
-        self._few = frozenset(openings if len(openings) <= _FEW_OPENINGS else ())
+        self._few = frozenset(openings if routes.compared_openings(len(openings)) else ())
         if not self._few:
             table = np.zeros((256, 256), bool)
             for content in contents:

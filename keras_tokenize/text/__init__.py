@@ -1,4 +1,7 @@
-"""A batch of texts as one vector of bytes. Any byte can occur, so none serves as a marker.
+"""A batch of texts as one vector of bytes.
+
+Any byte can occur in a text, so no byte can mark the end of a row. Row bounds are kept as
+positions. A *wide* character is one outside ASCII, which takes two to four bytes.
 
 texts        "aé"      ""  "b"
 data         61 C3 A9      62
@@ -9,7 +12,7 @@ inside_char  0  0  1       0
 
 import functools
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -30,7 +33,7 @@ class Chars(NamedTuple):
 
 
 class Leads(NamedTuple):
-    """Masks of the bytes that start a well-formed character of at least this many bytes."""
+    """Masks of the first bytes of well-formed characters with at least two, three or four bytes."""
 
     two: Tensor
     three: Tensor
@@ -61,7 +64,7 @@ class Text(Bundle):
         return (self.data, self.bounds) + (() if self.origin is None else (self.origin,))
 
     def like(self, rewritten: "Text") -> "Text":
-        """`rewritten`, known to be valid if this text is. Stages keep valid text valid."""
+        """`rewritten` as a `ValidText` if this text is one. Stages keep valid text valid."""
         return type(self)(*rewritten.tensors())
 
     def substrings(self, starts: Tensor, ends: Tensor) -> Tensor:
@@ -69,8 +72,12 @@ class Text(Bundle):
         return kernels.substrings(self.data, starts, ends)
 
     def windows(self, at: Tensor, dtype: tf.DType) -> Tensor:
-        """The bytes from each of `at` on as one little-endian integer, with zeros past the end."""
-        # A gather reads aligned integers only. Each further copy lies one byte off the last.
+        """For each position in `at`, the next 4 or 8 bytes as one little-endian integer.
+
+        Bytes past the end of the text read as 0.
+        """
+        # A gather reads only aligned integers. So the data is copied `width` times, each copy one
+        # byte further out of line, and every position is aligned in one of the copies.
         width = dtype.size
         blocks_per_copy = self.size // width + 2
         padding = tf.zeros([blocks_per_copy * width - 1 - self.size], tf.uint8)
@@ -92,32 +99,23 @@ class Text(Bundle):
 
     @per_graph
     def is_ascii(self) -> Tensor:
-        """A scalar. Branching on it spares ASCII text all work on wide characters."""
+        """A scalar. Stages branch on it, so that ASCII text skips all work on wide characters."""
         return tf.reduce_max(self.data, 0) < 0x80
 
     @per_graph
-    def is_mostly_wide(self) -> Tensor:
-        """A scalar that picks a route: whether over an eighth of the bytes are outside ASCII."""
-        return self.wide_estimate > self.size // 8
-
-    @per_graph
     def wide_estimate(self) -> Tensor:
-        """About how many bytes are outside ASCII."""
-        return self.estimate(lambda data: data >= 0x80)
-
-    def estimate(self, counts: Callable[[Tensor], Tensor]) -> Tensor:
-        """About how many bytes `counts` is true of, from a sample. It is for picking a route."""
-        sample = counts(self.data[::_SAMPLE_STEP])
+        """About how many bytes are outside ASCII. It reads a sample, and only picks routes."""
+        sample = self.data[::_SAMPLE_STEP] >= 0x80
         return tf.reduce_sum(tf.cast(sample, tf.int32), 0) * _SAMPLE_STEP
 
     @per_graph
     def continues(self) -> Tensor:
-        """Bytes that may follow the byte before them in a character, whole or cut short."""
+        """A mask of bytes that validly continue a character, even one that is then cut short."""
         return between(self.data, 0x80, 0xBF) & ~(self.starts_row | self.is_out_of_range)
 
     @per_graph
     def is_out_of_range(self) -> Tensor:
-        """Second bytes that would make a character overlong, a surrogate or too large."""
+        """A mask of second bytes that would make a character overlong, a surrogate or too large."""
         data, lead = self.data, before(self.data)
         overlong = (tf.equal(lead, 0xE0) & (data < 0xA0)) | (tf.equal(lead, 0xF0) & (data < 0x90))
         surrogate = tf.equal(lead, 0xED) & (data >= 0xA0)
@@ -133,7 +131,7 @@ class Text(Bundle):
 
     @per_graph
     def inside_char(self) -> Tensor:
-        """The bytes after the first of each well-formed character."""
+        """A mask of all bytes of well-formed characters except the first of each."""
         two, three, four = self.leads
         return before(two | before(three | before(four)))
 
@@ -154,7 +152,7 @@ class Text(Bundle):
 
 
 class ValidText(Text):
-    """Well-formed UTF-8, where each byte says by itself what part of a character it is."""
+    """Text that is known to be well-formed UTF-8, so each byte alone tells its role."""
 
     @per_graph
     def leads(self) -> Leads:
@@ -171,12 +169,12 @@ def between(data: Tensor, low: int, high: int) -> Tensor:
         return tf.equal(data, low)
     if low in (0, 0x80) and high - low < 0x80:
         return tf.bitcast(data, tf.int8) <= high - 0x100 if low else data <= high
-    # Subtracting `low` would save an op, but arithmetic on bytes is slow where it works in place.
+    # Subtracting `low` would save an op, but in-place arithmetic on bytes is slow.
     return (data >= low) & (data <= high)
 
 
 def within(data: Tensor, ranges: Iterable[tuple[int, int]]) -> Tensor:
-    """Whether each uint8 is `between` the first and last of any of `ranges`."""
+    """Whether each uint8 lies in any of `ranges`. A range includes both of its ends."""
     masks = [between(data, low, high) for low, high in ranges]
     return functools.reduce(operator.or_, masks) if masks else tf.zeros_like(data, tf.bool)
 

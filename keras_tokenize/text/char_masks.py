@@ -1,4 +1,4 @@
-"""Which characters of a text belong to a set, as masks that cover each character's bytes.
+"""Masks of the characters that belong to a set. A mask is true on every byte of a member.
 
 text      a  é     1  、
 data      61 C3 A9 31 E3 80 81
@@ -14,22 +14,22 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import tensorflow as tf
 
-from keras_tokenize.arrays import Tensor, after, before, few_positions, place, positions, take
+from keras_tokenize.arrays import Tensor, after, before, place, positions, take
+from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import branch, only_if
 from keras_tokenize.text import Chars, Text, between, char_sets
 from keras_tokenize.text.char_sets import ASCII, REPLACEMENT_CHARACTER, CharSet
 
 T = TypeVar("T")
 _ASCII_LETTERS = CharSet((0x41, 0x5B, 0x61, 0x7B))
-_MAX_COMPARED_RANGES = 8
 _SETS_PER_TABLE = 8
-_FEW_MEMBERS = 64
-# Gathering the wide bytes pays in a text of over 8 kB where they are under a quarter.
-_FIXED_COST = 8192
 
 
 class AsciiView:
-    """Masks of a text that is known to be ASCII, where a byte is a character."""
+    """Makes and shifts masks for a text that is known to be ASCII, where a byte is a character.
+
+    A rule that is written against these methods runs on a `WideView` as well.
+    """
 
     is_wide = False
 
@@ -45,28 +45,28 @@ class AsciiView:
         return ascii_mask(self.text.data, chars)
 
     def first_bytes(self, mask: Tensor) -> Tensor:
-        """`mask` on the first byte of each character only."""
+        """Keeps `mask` only on the first byte of each character."""
         return mask
 
     def whole_chars(self, mask: Tensor) -> Tensor:
-        """A mask of first bytes, spread over each character."""
+        """Spreads a mask of first bytes over all bytes of those characters."""
         return mask
 
     def from_next(self, mask: Tensor) -> Tensor:
-        """On each character's first byte, what `mask` is on the next character's first byte."""
+        """Gives each character's first byte the value that `mask` has at the next character."""
         return after(mask)
 
     def from_last_bytes(self, mask: Tensor) -> Tensor:
-        """A mask of last bytes, moved to the first byte of each character."""
+        """Moves a mask from the last byte of each character to its first."""
         return mask
 
     def from_previous(self, mask: Tensor) -> Tensor:
-        """Like `from_next`, from the previous character."""
+        """Like `from_next`, with the value at the previous character."""
         return before(mask)
 
 
 class WideView(AsciiView):
-    """Masks of any text."""
+    """The same methods for a text that may hold wide characters and invalid bytes."""
 
     is_wide = True
 
@@ -110,7 +110,10 @@ View = AsciiView
 
 
 class SetTables(tf.Module):
-    """For each code point, one bit per set that has members outside ASCII."""
+    """Tables that give each code point a byte of flags, with one bit for each character set.
+
+    Sets that hold only ASCII need no table.
+    """
 
     def __init__(self, sets: Iterable[CharSet]) -> None:
         super().__init__()
@@ -118,7 +121,7 @@ class SetTables(tf.Module):
         wide = list(dict.fromkeys(chars for chars in plain if not chars.is_ascii))
         self._leads = _few_leads(wide)
         self._tables: list[Tensor] = []
-        # A set's table, its bit, and whether no other set of that table overlaps it.
+        # For each set: its table, its bit, and whether it is disjoint from that table's other sets.
         self._places: dict[CharSet, tuple[int, int, bool]] = {}
         for start in range(0, len(wide), _SETS_PER_TABLE):
             group = wide[start : start + _SETS_PER_TABLE]
@@ -130,19 +133,12 @@ class SetTables(tf.Module):
             self._tables.append(tf.constant(char_sets.dense_table(starts, bits)))
 
     def holds(self, chars: CharSet, flags: list[Tensor]) -> Tensor:
-        """The bytes of the wide members of `chars`, given the flags from `look_up`."""
+        """A mask of the wide characters in `chars`, given the flags from `look_up`."""
         table, bit, is_apart = self._places[chars]
         return tf.equal(flags[table], bit) if is_apart else (flags[table] & bit) > 0
 
     def look_up(self, text: Text) -> tuple[Tensor, list[Tensor]]:
-        """`text.inside_char`, and per table the bits of each wide character on all its bytes."""
-        return branch(
-            text.wide_estimate < (text.size - _FIXED_COST) // 4,
-            lambda: self._look_up_gathered(text),
-            lambda: self._look_up_in_place(text),
-        )
-
-    def _look_up_in_place(self, text: Text) -> tuple[Tensor, list[Tensor]]:
+        """Returns `text.inside_char`, and from each table the flags of every byte's character."""
         may_belong = text.leads.two
         if self._leads:
             may_belong &= functools.reduce(
@@ -151,28 +147,20 @@ class SetTables(tf.Module):
         chars = text.wide_chars_at(positions(may_belong))
         return text.inside_char, [_wide_flags(text, chars, table) for table in self._tables]
 
-    def _look_up_gathered(self, text: Text) -> tuple[Tensor, list[Tensor]]:
-        """Makes a small text with a row for each run of bytes outside ASCII."""
-        at = few_positions(text.data >= 0x80)
-        run_starts = positions(tf.not_equal(at - 1, before(at)) | take(text.starts_row, at))
-        runs = Text(take(text.data, at), tf.concat([run_starts, [tf.size(at)]], 0))
-        found = self._look_up_in_place(runs)
-        return tf.nest.map_structure(lambda values: place(values, at, text.size), found)
-
     def no_flags(self, text: Text) -> list[Tensor]:
-        """Stand-ins of the right type, which cost nothing and are never read."""
+        """Placeholders for the flags of an ASCII text. Only their type matters."""
         return [text.data for _ in self._tables]
 
 
 class MaskReader:
-    """Runs rules on one text. With `shared`, its wide characters are looked up only once."""
+    """Runs rules on one text. With `shared`, all rules use one lookup of its wide characters."""
 
     def __init__(self, text: Text, sets: SetTables, shared: bool = False) -> None:
         self.text, self._sets, self._shared = text, sets, shared
         self._looked_up: tuple[Tensor, list[Tensor]] | None = None
 
     def run(self, rule: Callable[[View], T]) -> T:
-        """Traces `rule` twice, so that ASCII text pays nothing for wide characters."""
+        """Traces `rule` for ASCII and for wide text, and branches between the two."""
         text, sets = self.text, self._sets
 
         def look_up() -> tuple[Tensor, list[Tensor]]:
@@ -194,7 +182,7 @@ class Classes(NamedTuple):
 
 
 class CharClasses(tf.Module):
-    """Rust's `char::is_whitespace`, and `\\w` of its `regex` crate."""
+    """Masks for Rust's `char::is_whitespace`, and for `\\w` as its `regex` crate defines it."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -214,7 +202,7 @@ def ascii_mask(data: Tensor, chars: CharSet) -> Tensor:
     if chars & _ASCII_LETTERS == _ASCII_LETTERS:
         masks.append(between(data | 0x20, ord("a"), ord("z")))
         chars &= ~_ASCII_LETTERS
-    if len(chars.ranges) > _MAX_COMPARED_RANGES:
+    if not routes.compared_ranges(len(chars.ranges)):
         masks.append(take(tf.constant(chars.holds(range(256)).tolist()), tf.cast(data, tf.int32)))
     else:
         masks += [between(data, start, stop - 1) for start, stop in chars.ranges]
@@ -229,9 +217,9 @@ def whole_chars(first_bytes: Tensor, inside_char: Tensor) -> Tensor:
 
 
 def _few_leads(sets: list[CharSet]) -> tuple[int, ...]:
-    """The first bytes of the sets' wide members, if the sets are as small as white space is."""
+    """The first bytes of the sets' wide members, or nothing if the members are too many."""
     ranges = [range(max(start, 0x80), stop) for chars in sets for start, stop in chars.ranges]
-    if sum(map(len, ranges)) > _FEW_MEMBERS:
+    if not routes.first_byte_filter(sum(map(len, ranges))):
         return ()
     chars = (chr(point) for points in ranges for point in points)
     return tuple(sorted({char.encode(errors="surrogatepass")[0] for char in chars}))

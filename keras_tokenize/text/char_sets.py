@@ -1,4 +1,4 @@
-"""Sets of characters, and the pinned ones that `scripts/make_class_tables.py` writes."""
+"""Sets of characters, including those that `scripts/make_class_tables.py` pins in `data/`."""
 
 import functools
 import itertools
@@ -25,7 +25,7 @@ _CATEGORY_GROUPS = {name: name for name in "lmnpszc"} | {
 
 @dataclass(frozen=True)
 class CharSet:
-    """The ascending code points at which membership flips: `(48, 58)` is the ASCII digits."""
+    """A set, stored as the code points where membership flips: `(48, 58)` is the ASCII digits."""
 
     flips: tuple[int, ...] = ()
 
@@ -35,7 +35,7 @@ class CharSet:
 
     @classmethod
     def from_ranges(cls, ranges: Iterable[tuple[int, int]]) -> "CharSet":
-        """Each range stops before its second number. Ranges may overlap."""
+        """Each range is a start and an exclusive stop. Ranges may overlap."""
         flips: list[int] = []
         for start, stop in sorted(ranges):
             if flips and start <= flips[-1]:
@@ -105,11 +105,14 @@ def unicode_property(*names: str) -> CharSet:
 
 
 def dense_table(starts: Any, values: Any) -> Any:
-    """Spreads `values[i]` over `starts[i]:starts[i + 1]`. The last entry stands for the rest."""
+    """A table by code point, with `values[i]` from `starts[i]` up to the next start.
+
+    It ends at the last start, so a reader must clamp larger code points to the last entry.
+    """
     return np.repeat(values, np.diff(starts, append=starts[-1] + 1))
 
 
 def stretch_starts(sets: Iterable[CharSet]) -> Any:
-    """The first code point of each stretch in which none of `sets` flips."""
+    """Cuts the code points into ranges that no set divides, and returns where each starts."""
     flips = {0}.union(*(chars.flips for chars in sets)) - {CODE_POINT_COUNT}
     return np.array(sorted(flips))

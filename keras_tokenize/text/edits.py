@@ -1,4 +1,4 @@
-"""Rewriting spans of a text. The cost is per edit: untouched stretches are copied whole.
+"""Rewriting spans of a text. Untouched stretches are copied whole, so the cost is per edit.
 
 text     a  ﬁ  ﬁ  ﬁ  b          edit: 1..4 becomes "fi", from source 1
 result   a  f  i  b
@@ -16,13 +16,15 @@ from keras_tokenize.text import Text, join_bytes
 
 
 class Edits(NamedTuple):
-    """Spans in order, which neither overlap nor cross a row's bound.
+    """Replacements of spans. The spans are in order, do not overlap, and each lies in one row.
 
     Attributes:
-        starts: An empty span inserts, into the row that holds the byte at its start.
+        starts: Where each span starts. An empty span is an insertion, into the row that holds the
+            byte at its start.
         ends: Where each span stops.
-        strings: What each span becomes: a string each, or one scalar for all.
-        sources: The byte whose origin each new string takes. By default the span's first.
+        strings: What each span becomes: one string for each, or one scalar for all.
+        sources: For each span, the byte whose origin the new string takes. The default is the
+            span's first byte.
     """
 
     starts: Tensor
@@ -32,6 +34,7 @@ class Edits(NamedTuple):
 
 
 def splice(text: Text, edits: Edits) -> Text:
+    """Applies `edits`, and keeps the row bounds and the origins in step."""
     count = tf.size(edits.starts)
     strings = tf.broadcast_to(edits.strings, [count])
     new_lengths = tf.strings.length(strings)
@@ -53,7 +56,7 @@ def splice(text: Text, edits: Edits) -> Text:
     lengths = _interleave(kept_ends - kept_starts, tf.concat([new_lengths, [0]], 0))
     firsts = _interleave(kept_starts, sources)
     came_from, splits = arrays.ranges(firsts, firsts + lengths)
-    # All bytes of a new string have one source, so the steps within it are taken back.
+    # `ranges` counted upwards through each new string, but all its bytes share one source.
     steps, _ = arrays.ranges(0, new_lengths)
     within, _ = arrays.ranges(splits[1:-2:2], splits[2:-1:2])
     came_from -= arrays.place(steps, within, tf.size(came_from))

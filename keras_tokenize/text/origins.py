@@ -1,4 +1,7 @@
-"""Offsets into the caller's text. An origin is the start of a character, in bytes or characters.
+"""Offsets into the caller's text.
+
+Every byte carries an *origin* through the stages: the place in the caller's text where the
+character that it came from starts. Origins count bytes or characters.
 
 text     61 C3 A9 62
 "byte"   0  1  1  3
@@ -19,7 +22,7 @@ OffsetUnit = Literal["byte", "char"]
 
 
 def with_origins(text: Text, unit: OffsetUnit) -> Text:
-    """Each row counts from 0."""
+    """Gives each byte its first origin. Each row counts from 0."""
     lengths = arrays.lengths_of(text.bounds)
 
     def byte_numbers() -> Tensor:
@@ -39,14 +42,15 @@ def with_origins(text: Text, unit: OffsetUnit) -> Text:
 
 
 def with_row_starts(text: Text) -> Text:
-    """Origins that only tell each row's first byte, 0, from the rest."""
+    """Cheap origins for a stage that only asks where a row starts: 0 there, and 1 elsewhere."""
     return Text(text.data, text.bounds, tf.cast(~text.starts_row, tf.int32))
 
 
 def close_spans(tokens: Tokens, text: Text, unit: OffsetUnit, replaced_invalid: bool) -> Tokens:
-    """Moves each end from the origin of the token's last character to just past it.
+    """Turns each token's end from the origin of its last character into the offset just past it.
 
-    With `replaced_invalid`, a character that is cut short became one U+FFFD, which covers it all.
+    `replaced_invalid` says that each truncated character was replaced by one U+FFFD. A token that
+    ends with that U+FFFD then covers all of the truncated character's bytes.
     """
     lasts: Tensor = tokens.ends
     if unit == "char":

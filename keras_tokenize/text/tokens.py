@@ -10,7 +10,7 @@ from keras_tokenize.arrays import Tensor
 
 
 class Tokens(NamedTuple):
-    """All int32. A column that nobody asked for is `None`, and is never computed.
+    """Rows of tokens, as int32 vectors. A column that nobody asked for is `None`.
 
     Attributes:
         splits: Where each row's tokens start, and then the number of tokens.
@@ -50,9 +50,10 @@ class Tokens(NamedTuple):
         return Tokens(taken["ids"][1], **{name: values for name, (values, _) in taken.items()})
 
     def among_singles(self, ids: Tensor, rows: Tensor) -> "Tokens":
-        """A row for each of `ids`, with these rows in place of those at `rows`, which ascend.
+        """Makes a row of one token for each of `ids`, and puts this object's rows in place of some.
 
-        The other rows have 0 in every other column.
+        `rows` says which rows are replaced, in ascending order. The rows that stay have 0 in every
+        column but `ids`.
         """
         # From one replaced row to the next, all rows move by the same number of tokens.
         moves = self.splits - tf.range(tf.size(self.splits))
@@ -60,7 +61,7 @@ class Tokens(NamedTuple):
         splits, _ = arrays.ranges(edges[:-1] + moves, edges[1:] + moves)
         targets, _ = arrays.ranges(rows + moves[:-1], rows + 1 + moves[1:])
         size = splits[-1]
-        # An empty row's id lands on the next row's place, or past the end, and is lost.
+        # The old id of a row that is now empty is overwritten, or lands in the spare last place.
         all_ids = tf.concat([ids, self.ids], 0), tf.concat([splits[:-1], targets], 0)
         others = self.map(splits, lambda column: arrays.place(column, targets, size))
         return others._replace(ids=arrays.place(*all_ids, size + 1)[:-1])

@@ -1,4 +1,7 @@
-"""Matching many keys at many places. Each round moves every walker that is left by one symbol.
+"""Matching many keys at many places at once.
+
+A *walker* starts at each place. Each round moves every walker down the trie by one symbol, and
+drops those that cannot go on.
 
 keys       a  abc  b
 data       a  b  x  a  b  c
@@ -16,8 +19,9 @@ import tensorflow as tf
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, take
 from keras_tokenize.arrays.chains import concat_list, empty_list, push
-from keras_tokenize.arrays.filters import MANY, Keep, keep, keep_many
+from keras_tokenize.arrays.filters import Keep, keep, keep_many
 from keras_tokenize.arrays.lookup import StaticTable
+from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import loop
 from keras_tokenize.text import Text
 from keras_tokenize.text.trie_table import SYMBOL_COUNT, build_trie, flatten
@@ -27,7 +31,7 @@ _NO_BYTE = 0x100
 
 
 class SymbolTrie(tf.Module):
-    """Distinct, non-empty keys of int64 symbols. Key number k ends at node k."""
+    """A trie whose keys are distinct, non-empty sequences of int64. Key number k ends at node k."""
 
     def __init__(self, symbols: np.ndarray, lengths: np.ndarray) -> None:
         super().__init__()
@@ -38,13 +42,13 @@ class SymbolTrie(tf.Module):
         self._longest_key = arrays.constant(table.longest_key)
 
     def step(self, nodes: Tensor, symbols: Tensor) -> Tensor:
-        """The node that each symbol leads to, or -1, from which nothing leads on."""
+        """The child of each node for each symbol, or -1. A step from -1 gives -1 again."""
         return self._children.lookup(tf.cast(nodes, tf.int64) * SYMBOL_COUNT + symbols)
 
     def longest_keys(self, count: Tensor, read: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
-        """The number of the longest key that each of `count` walkers reads, or -1.
+        """For each of `count` walkers, the number of the longest key that it reads, or -1.
 
-        `read(walkers, depth)` gives their next symbols, and `NO_SYMBOL` to stop one.
+        `read(walkers, depth)` must give the next symbol of each walker, or `NO_SYMBOL` to stop it.
         """
 
         def advance(
@@ -54,16 +58,20 @@ class SymbolTrie(tf.Module):
             moved = keep(nodes >= 0, walkers, nodes)
             return depth + 1, *moved, [push(*pair) for pair in zip(steps, moved, strict=True)]
 
+        def are_many(depth: Tensor, walkers: Tensor, *_: Any) -> Tensor:
+            size = tf.size(walkers)
+            return (size > 0) & routes.counted_filter(size)
+
         state = (0, tf.range(count), tf.fill([count], self.root), [empty_list([-1])] * 2)
-        state = loop(lambda _, left, *__: tf.size(left) > MANY, partial(advance, keep_many), state)
+        state = loop(are_many, partial(advance, keep_many), state)
         steps = loop(lambda _, left, *__: tf.size(left) > 0, partial(advance, keep), state)[-1]
-        # Of each walker's steps, the last one is placed.
+        # The last value wins in `place`, which leaves each walker's deepest node.
         walkers, nodes = (concat_list(items, tf.int32, [-1]) for items in steps)
         return take(self._longest_key, arrays.place(nodes, walkers, count, self.root))
 
 
 class Trie(tf.Module):
-    """Byte strings, none of them empty, each with an int32 value."""
+    """A trie from non-empty byte strings to int32 values."""
 
     def __init__(self, keys: Mapping[bytes, int]) -> None:
         super().__init__()
@@ -74,11 +82,12 @@ class Trie(tf.Module):
         self._values = arrays.constant([-1, *keys.values()], np.int32)
 
     def longest(self, text: Text, starts: Tensor) -> tuple[Tensor, Tensor]:
-        """The end and the value of the longest key at each start that stops within its row.
+        """For each start, the end and the value of the longest key there that stays within the row.
 
-        Where there is none, the end is the start and the value is -1.
+        Where no key matches, the end equals the start and the value is -1.
         """
-        # Past its first byte, a walker finds no way on at the start of a row.
+        # The first byte of a row gets a flag that no key has, so a walker from the row before stops
+        # there. `read` removes the flag for a walker's own first byte.
         symbols = tf.cast(text.data, tf.int32) + tf.cast(text.starts_row, tf.int32) * _NO_BYTE
         symbols = tf.concat([symbols, [_NO_BYTE]], 0)
 

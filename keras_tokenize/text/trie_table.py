@@ -13,12 +13,12 @@ SYMBOL_COUNT = 1 << 33  # Room for four bytes and a flag.
 
 
 class TrieTable(NamedTuple):
-    """Nodes are int32.
+    """A trie as arrays. Nodes are numbered with int32.
 
     Attributes:
-        edges: Each is `parent * SYMBOL_COUNT + symbol`, as int64.
+        edges: Each edge as the int64 `parent * SYMBOL_COUNT + symbol`.
         children: The node that each edge leads to.
-        longest_key: For each node, the last key on the way to it, or -1.
+        longest_key: For each node, the longest key that ends at it or above it, or -1.
     """
 
     edges: np.ndarray
@@ -33,7 +33,7 @@ def flatten(keys: Collection[bytes]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def inner_positions(lengths: np.ndarray) -> np.ndarray:
-    """Among non-empty keys that lie end to end, every position but the first of each."""
+    """For non-empty keys that lie end to end, the positions of all symbols that start no key."""
     return np.delete(np.arange(lengths.sum()), np.cumsum(lengths) - lengths)
 
 

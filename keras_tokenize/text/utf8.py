@@ -20,7 +20,7 @@ def ill_formed(text: Text) -> Tensor:
 
 
 def replace_invalid(text: Text, per_byte: bool = False) -> Text:
-    """Writes U+FFFD for each maximal ill-formed part, as Python does, or for each of its bytes."""
+    """Writes U+FFFD for each maximal ill-formed sequence, as Python does, or for each bad byte."""
 
     def replace() -> Text:
         invalid = ill_formed(text)

@@ -1,8 +1,9 @@
 """Compiles a pattern to two finite automata that together find a backtracking search's matches.
 
-The first reads a piece backwards. Its state at a character is the set of *viable* nodes: those
-that take this character and lead on to a match. The second reads these states forwards. Since
-it knows which choices will succeed, it takes the first of them and never has to go back.
+The first automaton reads a piece backwards. Its state at a character is the set of *viable* nodes
+of the pattern: those that accept this character and can still reach a match. The second reads those
+states forwards. It knows which alternatives will succeed, so it takes the first of them and never
+has to backtrack.
 """
 
 import functools
@@ -22,7 +23,10 @@ State = TypeVar("State", bound=Hashable)
 
 
 class Automata(NamedTuple):
-    """Tables are indexed by symbol, then state. Symbol `2 * x + 1` is `x` read from state 0.
+    """The tables of both automata, indexed by symbol and then by state.
+
+    Each input `x` has two symbols. `2 * x` is the usual one. `2 * x + 1` restarts from state 0
+    first, and is used at the edge of a piece.
 
     Attributes:
         classes: Each code point's class, as a `dense_table`.
@@ -38,7 +42,7 @@ class Automata(NamedTuple):
 
 
 class _Place(NamedTuple):
-    """The forward state: the node that a match has reached, if any, and what lies behind."""
+    """A forward state: the node that a match has reached, and the lookbehinds that hold."""
 
     node: int | None = None
     behind: int = 0
@@ -78,7 +82,10 @@ def _bits(nodes: Iterable[int]) -> int:
 
 
 def _classes(graph: Graph) -> tuple[Any, list[int]]:
-    """Groups the characters that the same nodes read. Returns the table, and each one's nodes."""
+    """Groups the characters that the same nodes accept into classes.
+
+    Returns the table from code point to class, and the set of nodes of each class.
+    """
     nodes_of: dict[char_sets.CharSet, int] = {}
     for node, read in graph.reads.items():
         nodes_of[read.chars] = nodes_of.get(read.chars, 0) | 1 << node

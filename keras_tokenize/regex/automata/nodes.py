@@ -1,4 +1,4 @@
-"""A parsed pattern as a graph of nodes, and the way that a backtracking search takes through it."""
+"""A parsed pattern as a graph of nodes, and the path of a backtracking search through it."""
 
 from graphlib import TopologicalSorter
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Check(NamedTuple):
 
 
 class Graph:
-    """A set of nodes is an integer with one bit each.
+    """The nodes of a pattern. A set of nodes is stored as an integer with one bit for each node.
 
     Attributes:
         reads: The nodes that take one character.
@@ -44,7 +44,7 @@ class Graph:
         self._order = [node for node in TopologicalSorter(needs).static_order() if node in needs]
 
     def outcomes(self, viable: int, behind: int) -> list[int]:
-        """From each node, the reading node that the search goes on with, or `ACCEPT` or `FAIL`.
+        """For each node, the reading node that a search from there reaches, or `ACCEPT` or `FAIL`.
 
         Args:
             viable: The reading nodes that take the next character and lead on to a match.

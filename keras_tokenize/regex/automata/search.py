@@ -1,7 +1,9 @@
-"""Any supported regular expression, by two passes of finite automata.
+"""Finds any supported regular expression, with two passes of finite automata.
 
-A pass is a prefix scan. Going up, neighbouring symbols are fused into one whose row of next
-states does the work of both, until one is left. Going down, each half learns its first state.
+Stepping an automaton once per character would take a loop round each. So a pass is a parallel
+prefix scan instead. On the way up, each pair of neighbouring symbols is fused into one symbol,
+whose row of next states has the effect of both, until one symbol is left. On the way down, each
+fused symbol's first state gives the first states of its two halves.
 
 symbols   a  b  a  b  a  a  a  b
 fused     0     0     1     0          each distinct pair is composed once
@@ -21,12 +23,12 @@ from keras_tokenize.text import Text
 from keras_tokenize.text.char_masks import MaskReader, whole_chars
 from keras_tokenize.text.char_sets import REPLACEMENT_CHARACTER
 
-# Symbols per scan. It bounds the memory that the composed rows take.
+# One scan reads at most this many symbols, which bounds the memory of the fused rows.
 _BLOCK = (1 << 17) - 1
 
 
 class Automaton(Finder):
-    """An empty match shows only as a cut."""
+    """The general finder. It shows an empty match only as a cut."""
 
     def __init__(self, pattern: syntax.Node) -> None:
         super().__init__()
@@ -66,7 +68,10 @@ def _entries(table: Tensor, symbols: Tensor, states: Tensor) -> Tensor:
 
 
 def states_of(table: Tensor, symbols: Tensor) -> Tensor:
-    """The state before each symbol and after the last, from state 0 by `table[symbol, state]`."""
+    """Runs an automaton from state 0, with `table[symbol, state]` as the next state.
+
+    Returns the state before each symbol, and then the state after the last.
+    """
 
     def scan_block(block: Tensor, state: Tensor, found: Tensor) -> tuple[Tensor, ...]:
         states = _scan(table, symbols[block * _BLOCK : (block + 1) * _BLOCK], state)

@@ -1,1 +1,1 @@
-"""The patterns of common tokenizers, each as a rule on masks."""
+"""The patterns of common tokenizers, each rewritten as a few ops on masks of neighbouring bytes."""

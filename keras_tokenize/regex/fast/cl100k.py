@@ -1,4 +1,6 @@
-"""The pattern of cl100k, Llama 3 and Qwen, as masks.
+"""The pattern of cl100k, Llama 3 and Qwen, as a rule on masks.
+
+A *sign* is any character that is not a letter, a number or white space. Its mask is `other`.
 
 text     (  a  )  )  \\n ␣  \\n ␣  ␣  1  2  3  4
 word     0  1  0  0  0  0  0  0  0  0  0  0  0      a lone sign or a space before it leads it
@@ -25,7 +27,7 @@ LINE_BREAKS = CharSet.of("\r\n")
 
 
 class ByteKinds(NamedTuple):
-    """The part that each byte plays. `space` includes the line breaks of `tail`."""
+    """Masks of the role of each byte. `space` also covers the line breaks that are in `tail`."""
 
     word: Tensor
     number: Tensor
@@ -36,7 +38,7 @@ class ByteKinds(NamedTuple):
 
 
 class Cl100k(WordRule):
-    """The spellings in use differ in three ways.
+    """Covers the variants of the pattern that are in use, which differ in three ways.
 
     Args:
         most_digits: The longest match of numbers, or `None` for no limit.
@@ -60,7 +62,7 @@ class Cl100k(WordRule):
 
 
 def tails(other: Tensor, line_break: Tensor, through: Tensor, starts: Tensor) -> Tensor:
-    """Each line break right after `other`, with the run of `through` that follows it."""
+    """A mask of each line break right after a sign, and of the run of `through` after it."""
     joined = ~starts
     return flood(before(other) & line_break & joined, through & joined)
 

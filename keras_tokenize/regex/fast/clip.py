@@ -17,7 +17,11 @@ from keras_tokenize.text.char_sets import CharSet
 
 
 class Clip(Finder):
-    """`general` is for spellings that match `<|endoftext|>` too. It runs if a text has `<|`."""
+    """Finds CLIP's pattern.
+
+    Some variants also match `<|endoftext|>`. They come with a `general` finder, which takes over
+    for a batch that holds `<|`.
+    """
 
     def __init__(self, general: Finder | None = None) -> None:
         super().__init__()

@@ -19,7 +19,7 @@ APOSTROPHE = ord("'")
 
 
 class Endings(NamedTuple):
-    """The first and the last byte of what follows each contraction's apostrophe."""
+    """Masks of the first and the last byte of each ending. The apostrophe is not part of it."""
 
     first: Tensor
     last: Tensor
@@ -27,7 +27,8 @@ class Endings(NamedTuple):
 
 def find_endings(view: View, apostrophes: Tensor, starts: Tensor, any_case: bool) -> Endings:
     at, size = few_positions(apostrophes) + 1, view.text.size
-    # A byte that starts a piece reads as 0, and one past the end reads the first, which does.
+    # An ending may not reach into the next piece, so a byte that starts a piece is read as 0.
+    # Positions past the end are sent to position 0, which starts a piece too.
     following = tf.expand_dims(at, 1) + [0, 1]
     following *= tf.cast(following < size, tf.int32)
     pairs = tf.where(
@@ -52,7 +53,7 @@ def _spellings(length: int, any_case: bool) -> list[int]:
 
 
 def cut_contractions(view: View, cuts: Tensor, starts: Tensor, any_case: bool = False) -> Tensor:
-    """Makes a match of each contraction whose apostrophe has a cut before it."""
+    """Changes `cuts` so that each contraction whose apostrophe starts a match is a whole match."""
     apostrophes = cuts & tf.equal(view.text.data, APOSTROPHE)
 
     def mend() -> Tensor:

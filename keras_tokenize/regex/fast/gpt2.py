@@ -16,12 +16,12 @@ from keras_tokenize.text.char_sets import CharSet, named, unicode_property
 
 
 def word_sets(letters: str = "L") -> tuple[CharSet, ...]:
-    """Letters, numbers and white space. Each character of `letters` is a general category."""
+    """The sets of letters, numbers and white space. `letters` lists general categories, as "LM"."""
     return unicode_property(*letters), unicode_property("N"), named("onig_space")
 
 
 class WordRule(Finder):
-    """A pattern that tells letters, numbers and white space from the rest."""
+    """The base of patterns that tell letters, numbers and white space from all other characters."""
 
     def __init__(self, letters: str = "L") -> None:
         super().__init__()
@@ -46,5 +46,8 @@ class Gpt2(WordRule):
 
 
 def last_spaces(view: View, space: Tensor, starts: Tensor) -> Tensor:
-    """The white-space characters that `\\s+(?!\\S)` leaves: those right before something else."""
+    """A mask of the last character of each run of white space that other text follows.
+
+    `\\s+(?!\\S)` leaves that character for the next match.
+    """
     return view.from_last_bytes(space & after(~(space | starts)))

@@ -12,7 +12,7 @@ from keras_tokenize.regex.fast.o200k import O200k
 from keras_tokenize.regex.finder import Finder
 from keras_tokenize.regex.syntax import parse
 
-# Each tuple holds spellings that mean the same where they stand.
+# The spellings in each tuple are interchangeable at their place in a pattern.
 _CONTRACTIONS = "'s|'t|'re|'ve|'m|'ll|'d", "'(?:[sdmt]|ll|ve|re)"
 _ANY_CASE = "(?i:'s|'t|'re|'ve|'m|'ll|'d)", "'(?i:[sdmt]|ll|ve|re)"
 _GPT2_RUNS = (

@@ -1,4 +1,4 @@
-"""The pattern of o200k and Mistral's tekken: cl100k's, with words cut by case.
+"""The pattern of o200k and Mistral's tekken. It is cl100k's, with words also cut by letter case.
 
 text       a  B  c  '  s  中 D  E
 lowered    1  0  1  0  0  0  0  0      a small letter, and the caseless ones after it
@@ -20,7 +20,7 @@ from keras_tokenize.text.char_sets import CharSet, named, unicode_property
 
 
 class O200k(Finder):
-    """`general` finds the same pattern, in the one case that masks cannot decide."""
+    """`general` finds the same pattern, and takes over in the one case that masks cannot decide."""
 
     def __init__(self, general: Finder, most_digits: int | None, contractions: bool) -> None:
         super().__init__()
@@ -44,7 +44,8 @@ class O200k(Finder):
         if view.is_wide:
             taken = _marks_taken_by_signs(view, starts, other, mark)
             mark_tail = tails(taken, line_break, line_break | slash, starts)
-            # Taking a slash can change who takes the next mark, and so on without end.
+            # If such a tail takes a slash, that can change which match takes the next mark, and
+            # so on without a bound. Only the general finder can follow that.
             undecided = tf.reduce_any(mark_tail & slash)
             word, other, tail = word | (mark & ~taken), other | taken, tail | mark_tail
         if self._contractions:
@@ -56,7 +57,11 @@ class O200k(Finder):
 
 
 def _marks_taken_by_signs(view: View, starts: Tensor, sign: Tensor, mark: Tensor) -> Tensor:
-    """A mark is a letter, unless it goes on a run of signs that is too long to lead a word."""
+    """A mask of the combining marks that are matched as signs.
+
+    A mark usually counts as a letter. But one sign at most may lead a word, so a longer run of
+    signs, or one after a space, is a match of its own and takes the marks that follow it.
+    """
     joined = ~starts
     cannot_lead = view.first_bytes(sign) & before(sign | tf.equal(view.text.data, ord(" ")))
     return mark & flood(cannot_lead & joined, (sign | mark) & joined)

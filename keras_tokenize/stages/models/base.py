@@ -8,18 +8,18 @@ from keras_tokenize.text.tokens import Tokens
 
 
 class Model(tf.Module):
-    """Splits words into tokens. It sees each distinct word once, and only those not looked up.
+    """Splits words into tokens. It sees only the distinct words that `whole_words` does not hold.
 
     Attributes:
-        cuts_keep_spans: Whether `cuts` leaves the tokens' spans unchanged as well.
+        cuts_keep_spans: Whether cutting words at `cuts` also leaves the tokens' spans unchanged.
     """
 
     cuts_keep_spans = True
 
     def whole_words(self) -> dict[bytes, int]:
-        """Words that are known to give exactly one token, which spans the whole word.
+        """Words that are known to give exactly one token, which spans the whole word, with its id.
 
-        Called once, eagerly, while loading.
+        It is called once, eagerly, while loading.
         """
         raise NotImplementedError
 
@@ -37,9 +37,9 @@ class Model(tf.Module):
     def in_context(
         self, tokens: Tokens, text: Text, starts: Tensor, ends: Tensor, word_splits: Tensor
     ) -> Tokens:
-        """A last look at every word in its row, for a model whose result depends on what precedes.
+        """Lets a model correct tokens that depend on the earlier words of their row.
 
-        `tokens` has a row for each word, which spans `starts..ends` of `text`. A token's start
-        counts from its word's start, and its end from its word's end.
+        `tokens` has a row for each word, and word `i` is `starts[i]:ends[i]` of `text`. A token's
+        start is relative to its word's start, and its end is relative to its word's end.
         """
         return tokens

@@ -1,4 +1,7 @@
-"""Words as units: characters of valid UTF-8, or the bytes of a byte-level model.
+"""Words as sequences of units.
+
+A *unit* is the smallest thing that a model can make a token of: a byte for a byte-level model, and
+otherwise a character.
 
 words     "aé"       "b"
 data      61  C3 A9  62
@@ -21,10 +24,10 @@ from keras_tokenize.text.trie_table import flatten
 
 
 class Units(NamedTuple):
-    """The last three have one more entry, for the end.
+    """The units of some words. `at`, `starts_word` and `bounds` have an extra entry for the end.
 
     Attributes:
-        words: The bytes.
+        words: The words as a text.
         symbols: Each unit's bytes as one int64, which is cheaper to get than its code point.
         at: Where each unit starts, in bytes.
         starts_word: A mask of the first unit of each word.
@@ -38,7 +41,7 @@ class Units(NamedTuple):
     bounds: Tensor
 
     def splits(self, firsts: Tensor) -> Tensor:
-        """The splits of the tokens that start at the units `firsts` and cover all words."""
+        """Groups tokens by word. The tokens start at the units `firsts`, and cover all words."""
         return positions(tf.concat([take(self.starts_word, firsts), [True]], 0))
 
     def tokens(self, splits: Tensor, ids: Tensor, firsts: Tensor, spans: bool) -> Tokens:
@@ -73,6 +76,6 @@ def text_of(words: Collection[bytes]) -> Text:
 
 
 def spell_in_units(keys: Collection[bytes], byte_level: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The symbols of all keys end to end, and the length of each."""
+    """The unit symbols of all keys end to end, and the number of units in each key."""
     units = split_units(text_of(keys), byte_level)
     return units.symbols.numpy(), np.diff(units.bounds.numpy())

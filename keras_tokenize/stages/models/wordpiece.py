@@ -1,4 +1,7 @@
-"""WordPiece: the longest piece at every unit, then the chain of them from each word's start.
+"""WordPiece: greedy longest matches from the start of each word.
+
+The longest piece is first found at every unit. Each piece says where the next one starts, so a
+word's tokens are the chain that begins at its first unit.
 
 pieces    un  ##a  ##able  ##b
 word      u   n   a       b    l   e
@@ -19,8 +22,8 @@ from keras_tokenize.text import Text
 from keras_tokenize.text.tokens import Tokens
 from keras_tokenize.text.trie import NO_SYMBOL, SymbolTrie
 
-# Added to a word's first symbol. It picks the pieces without a prefix there, and stops any
-# walker that comes from the word before.
+# This flag is added to the first symbol of each word, and of each piece that has no prefix. So only
+# those pieces match at the start of a word, and a walker from the word before stops there.
 _STARTS_WORD = 1 << 32
 
 
@@ -60,7 +63,7 @@ class WordPiece(Model):
         return units.tokens(splits, ids, take(firsts, kept), spans)
 
     def _greedy_chains(self, units: Units) -> tuple[Tensor, Tensor]:
-        """Each piece's first unit and id. A chain that gets stuck ends with the id -1."""
+        """The first unit and the id of each piece. A chain that finds no piece ends with id -1."""
         count = tf.size(units.symbols)
         symbols = tf.concat([units.symbols, [NO_SYMBOL - _STARTS_WORD]], 0)
         symbols += tf.cast(units.starts_word, tf.int64) * _STARTS_WORD

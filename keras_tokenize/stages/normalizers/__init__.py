@@ -25,8 +25,8 @@ class Normalizers(tf.Module):
 
     def __init__(self, specs: Sequence[spec.Normalizer]) -> None:
         super().__init__()
-        parts = _join_chains(part for normalizer in specs for part in _parts(normalizer))
-        self._steps = [CharMap(part) if isinstance(part, Chain) else part for part in parts]
+        steps = _join_chains(step for normalizer in specs for step in _steps_of(normalizer))
+        self._steps = [CharMap(step) if isinstance(step, Chain) else step for step in steps]
 
     def __call__(self, text: Text) -> Text:
         for step in self._steps:
@@ -34,7 +34,7 @@ class Normalizers(tf.Module):
         return text
 
 
-def _parts(normalizer: spec.Normalizer) -> Iterator[Chain | tf.Module]:
+def _steps_of(normalizer: spec.Normalizer) -> Iterator[Chain | tf.Module]:
     match normalizer:
         case spec.UnicodeForm(form="NFC" | "NFKC" as form):
             yield Composition(compatible=form == "NFKC")
@@ -45,7 +45,7 @@ def _parts(normalizer: spec.Normalizer) -> Iterator[Chain | tf.Module]:
         case spec.StripAccents():
             yield Chain((data.set_rules("marks", ""),))
         case spec.BertNormalizer():
-            yield from _bert_parts(normalizer)
+            yield from _bert_steps(normalizer)
         case spec.Replace(spec.Pattern(old, False), new) if _is_byte(old) and _is_byte(new):
             yield Chain(({ord(old): new},))
         case spec.Replace():
@@ -62,32 +62,33 @@ def _parts(normalizer: spec.Normalizer) -> Iterator[Chain | tf.Module]:
             raise TypeError(f"{normalizer!r} is not a normalizer of `keras_tokenize.spec`.")
 
 
-def _bert_parts(bert: spec.BertNormalizer) -> Iterator[Chain | tf.Module]:
-    # Cleaning touches no Chinese character and no space, so it can wait and join the later rules.
+def _bert_steps(bert: spec.BertNormalizer) -> Iterator[Chain | tf.Module]:
+    # The reference cleans first. Cleaning changes no Chinese character and no space, so it can
+    # run second instead, in the same pass as the later rules.
     if bert.handle_chinese_chars:
         yield ChineseSpacing()
     if bert.clean_text:
         yield Chain((data.set_rules("bert_controls", "") | data.set_rules("bert_spaces", " "),))
     if bert.lowercase if bert.strip_accents is None else bert.strip_accents:
-        yield from _parts(spec.UnicodeForm("NFD"))
+        yield from _steps_of(spec.UnicodeForm("NFD"))
         yield Chain((data.set_rules("bert_accents", ""),))
     if bert.lowercase:
-        yield from _parts(spec.Lowercase())
+        yield from _steps_of(spec.Lowercase())
 
 
-def _join_chains(parts: Iterable[Chain | tf.Module]) -> list[Chain | tf.Module]:
-    """Joins neighbouring chains, as long as the result decomposes only once."""
+def _join_chains(steps: Iterable[Chain | tf.Module]) -> list[Chain | tf.Module]:
+    """Joins neighbouring chains into one pass over the text. A chain may decompose only once."""
     joined: list[Chain | tf.Module] = []
-    for part in parts:
+    for step in steps:
         last = joined[-1] if joined else None
-        if not (isinstance(last, Chain) and isinstance(part, Chain)):
-            joined.append(part)
+        if not (isinstance(last, Chain) and isinstance(step, Chain)):
+            joined.append(step)
         elif last.decomposition is None:
-            joined[-1] = replace(part, before=last.before + part.before)
-        elif part.decomposition is None:
-            joined[-1] = replace(last, after=last.after + part.before)
+            joined[-1] = replace(step, before=last.before + step.before)
+        elif step.decomposition is None:
+            joined[-1] = replace(last, after=last.after + step.before)
         else:
-            joined.append(part)
+            joined.append(step)
     return joined
 
 

@@ -1,4 +1,4 @@
-"""Lowercasing, removing and decomposing characters, any number of such steps in one pass.
+"""Runs any number of steps that lowercase, remove or decompose characters, in one pass.
 
 text       A   É       ␀   b        BERT's uncased steps
 data       41  C3 89   00  62
@@ -25,9 +25,9 @@ class CharMap(tf.Module):
         byte_rules, entries, results = fuse(chain)
         self._byte_map = AsciiRules(byte_rules)
         self._table = CharTable(entries)
-        self._strings = tf.constant(["".join(unit.text for unit in row) for row in results])
+        self._strings = tf.constant(["".join(part.text for part in row) for row in results])
         # The order of marks that are all removed cannot matter.
-        keeps_mark = [any(u.combining_class > 0 and u.text for u in row) for row in results]
+        keeps_mark = [any(p.combining_class > 0 and p.text for p in row) for row in results]
         self._reordering = Reordering(results, keeps_mark) if any(keeps_mark) else None
 
     def __call__(self, text: Text) -> Text:
@@ -42,11 +42,15 @@ class CharMap(tf.Module):
 
 
 class Reordering(tf.Module):
-    """Replaces edits of whole characters by edits of sorted units, if any mark might move."""
+    """Sorts combining marks into canonical order after a decomposition.
+
+    If any mark might move, each edit of a whole character is replaced by an edit for each of its
+    parts.
+    """
 
     def __init__(self, results: list[tuple[DecomposedChar, ...]], keeps_mark: list[bool]) -> None:
         super().__init__()
-        strings, classes, weights = zip(*(unit for row in results for unit in row), strict=True)
+        strings, classes, weights = zip(*(part for row in results for part in row), strict=True)
         self._strings = tf.constant(strings)
         self._classes = tf.constant(np.array(classes, np.int32))
         self._weights = tf.constant(np.array(weights, np.int32))
@@ -55,7 +59,7 @@ class Reordering(tf.Module):
         self._extends_run = tf.constant(np.array([row[0].combining_class != 0 for row in results]))
 
     def __call__(self, text: Text, chars: Chars, entries: Tensor, whole: Edits) -> Edits:
-        def by_unit() -> tuple[Tensor, ...]:
+        def by_part() -> tuple[Tensor, ...]:
             rows, slots = decomposition.expand(text, chars, entries, self._splits)
             ordered = take(rows, decomposition.canonical_order(take(self._classes, rows), slots))
             sources = slots.starts
@@ -66,7 +70,7 @@ class Reordering(tf.Module):
 
         def if_marks_meet() -> tuple[Tensor, ...]:
             meet = take(self._extends_run, entries) & touches_previous(text, *whole[:2])
-            return branch(tf.reduce_any(meet), by_unit, by_char)
+            return branch(tf.reduce_any(meet), by_part, by_char)
 
         def by_char() -> tuple[Tensor, ...]:
             return (*whole[:3], whole.starts)

@@ -15,7 +15,7 @@ DELETED = -1
 
 @dataclass(frozen=True)
 class Chain:
-    """Rules, then perhaps a decomposition with its reordering of marks, then more rules."""
+    """Per-character rules, then an optional decomposition that sorts marks, then more rules."""
 
     before: tuple[CharRules, ...] = ()
     decomposition: CharRules | None = None
@@ -23,12 +23,13 @@ class Chain:
 
 
 class DecomposedChar(NamedTuple):
-    """One character of a decomposition.
+    """One *part*: a character of a decomposition.
 
     Attributes:
-        text: What the later rules make of it.
-        combining_class: What it is sorted by.
-        weight: 1 for the first character of a decomposition and 0 for the others.
+        text: What the later rules turn it into.
+        combining_class: The key that marks are sorted by.
+        weight: 1 for the first part of a decomposition and 0 for the others. `decomposition`
+            explains how offsets use it.
     """
 
     text: str
@@ -37,12 +38,12 @@ class DecomposedChar(NamedTuple):
 
 
 class Fused(NamedTuple):
-    """A chain's effect.
+    """The combined effect of a chain.
 
     Attributes:
         byte_rules: The ASCII characters that become one other ASCII character.
-        entries: For each other code point, its place in `results`, or 0 if it needs no work.
-        results: The units that characters become.
+        entries: For every other code point, its index into `results`, or 0 if it needs no work.
+        results: Each distinct result, as its parts.
     """
 
     byte_rules: dict[int, int]
@@ -57,13 +58,13 @@ def fuse(chain: Chain) -> Fused:
         dense = unicode_data.combining_classes()
         classes = {point: int(dense[point]) for point in np.flatnonzero(dense).tolist()}
 
-    def units_of(text: str) -> tuple[DecomposedChar, ...]:
-        units = [
+    def parts_of(text: str) -> tuple[DecomposedChar, ...]:
+        parts = [
             DecomposedChar(after.get(ord(part), part), classes.get(ord(part), 0), int(index == 0))
             for char in text
             for index, part in enumerate(decomposition.get(ord(char), char))
         ]
-        return tuple(units) or (DecomposedChar("", DELETED, 0),)
+        return tuple(parts) or (DecomposedChar("", DELETED, 0),)
 
     texts = {point: chr(point) for point in (*decomposition, *after, *classes)} | before
     byte_rules = {}
@@ -73,7 +74,7 @@ def fuse(chain: Chain) -> Fused:
             byte_rules[point] = ord(result)
             del texts[point]
     entries, distinct = number_results(texts)
-    return Fused(byte_rules, entries, [units_of(text) for text in distinct])
+    return Fused(byte_rules, entries, [parts_of(text) for text in distinct])
 
 
 def number_results(rules: CharRules) -> tuple[np.ndarray, list[str]]:

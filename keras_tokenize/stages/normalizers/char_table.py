@@ -1,4 +1,4 @@
-"""Finding the characters that a table says something about, without decoding all the others.
+"""Finds the characters that have an entry in a table, without decoding all the others.
 
 text        a  É      中        table: É is 7
 data        61 C3 89  E4 B8 AD
@@ -57,7 +57,7 @@ class CharTable(tf.Module):
         return select(chars, found), take(values, found)
 
     def rewrite(self, text: Text, change: Callable[[Chars, Tensor], Text], otherwise: Text) -> Text:
-        """`change` called with what `find` gives, or `otherwise` if that is nothing."""
+        """Returns `change(*find(text))`, or `otherwise` if no character of `text` has a value."""
         may_start = self.may_start(text)
 
         def search() -> Text:
@@ -68,7 +68,7 @@ class CharTable(tf.Module):
 
 
 class AsciiRules(tf.Module):
-    """Rules from one ASCII character to another, run as arithmetic."""
+    """Maps ASCII characters to other ASCII characters by arithmetic, which beats a lookup."""
 
     def __init__(self, rules: Mapping[int, int]) -> None:
         super().__init__()
@@ -118,7 +118,7 @@ def touches_previous(text: Text, starts: Tensor, ends: Tensor) -> Tensor:
 
 
 def latest(mask: Tensor) -> Tensor:
-    """For each place, the last place up to it where `mask` is true, as it must be at 0."""
+    """For each position, the last one up to it where `mask` is true. `mask[0]` must be true."""
     at = positions(mask)
     return arrays.repeat(at, tf.concat([at[1:], [tf.size(mask)]], 0) - at)
 

@@ -1,9 +1,10 @@
-"""SentencePiece's `precompiled_charsmap`: the rules that rewrite one byte string as another.
+"""Reads SentencePiece's `precompiled_charsmap`: rules that rewrite one byte string as another.
 
-The blob is a length, a double-array trie of that many bytes, and NUL-terminated replacements.
-A node's children are the units at `base ^ byte` that carry that byte as their label, and the unit
-at `base` says where its replacement starts. Equal subtrees are stored once, so a small blob can
-spell any number of keys.
+The blob holds a length, then a double-array trie of that many bytes, then the replacements, each
+ending in a NUL. The trie is an array of 32-bit cells. A node's child for a byte is the cell at
+`base ^ byte`, if that cell has the byte as its label. The cell at `base` itself says where the
+node's replacement starts. Equal subtrees are stored once, so a small blob can spell any number of
+keys, and reading needs limits.
 """
 
 from collections.abc import Iterator
@@ -26,24 +27,24 @@ def read_charsmap(blob: bytes, max_key_bytes: int | None = None) -> dict[bytes, 
     trie_bytes = int.from_bytes(blob[:4], "little")
     if not 4 <= trie_bytes <= len(blob) - 4 or trie_bytes % 4:
         raise _damaged(blob, "its trie is cut short")
-    units = np.frombuffer(blob, "<u4", trie_bytes // 4, 4).astype(np.int64)
+    cells = np.frombuffer(blob, "<u4", trie_bytes // 4, 4).astype(np.int64)
     keys: list[bytes] = []
     starts: list[int] = []
-    for level_keys, value_units in _levels(blob, units, max_key_bytes):
-        if (value_units >= len(units)).any():
+    for level_keys, value_cells in _levels(blob, cells, max_key_bytes):
+        if (value_cells >= len(cells)).any():
             raise _damaged(blob, "a rule points outside the trie")
         keys += level_keys
-        starts += (units[value_units] & (_VALUE_BIT - 1)).tolist()
+        starts += (cells[value_cells] & (_VALUE_BIT - 1)).tolist()
     replacements = _replacements(blob, blob[4 + trie_bytes :], set(starts))
     return dict(zip(keys, map(replacements.__getitem__, starts), strict=True))
 
 
 def _levels(
-    blob: bytes, units: np.ndarray, max_key_bytes: int | None
+    blob: bytes, cells: np.ndarray, max_key_bytes: int | None
 ) -> Iterator[tuple[list[bytes], np.ndarray]]:
-    """For each length in turn, the keys and the units that hold their values."""
-    labels = units & (_VALUE_BIT | 0xFF)
-    bases = np.arange(len(units)) ^ ((units >> 10) << ((units & 0x200) >> 6))
+    """For each length in turn, the keys and the cells that hold their values."""
+    labels = cells & (_VALUE_BIT | 0xFF)
+    bases = np.arange(len(cells)) ^ ((cells >> 10) << ((cells & 0x200) >> 6))
     children = np.flatnonzero((labels > 0) & (labels <= 0xFF))
     children = children[np.argsort(children ^ labels[children], kind="stable")]
     parent_bases = children ^ labels[children]
@@ -63,7 +64,7 @@ def _levels(
             )
         nodes = children[np.repeat(firsts - counts.cumsum() + counts, counts) + np.arange(total)]
         prefixes = np.column_stack([prefixes.repeat(counts, 0), labels[nodes].astype(np.uint8)])
-        ends_key = (units[nodes] & 0x100) > 0
+        ends_key = (cells[nodes] & 0x100) > 0
         yield prefixes[ends_key].view(f"S{length}").ravel().tolist(), bases[nodes[ends_key]]
 
 

@@ -1,4 +1,7 @@
-"""NFC and NFKC. Only characters that may change, each with the one before it, are taken apart.
+"""NFC and NFKC.
+
+Most characters are *stable*: normalizing leaves them as they are. Only the others, each with the
+character before it, are decomposed, sorted and composed again.
 
 text        x   é        ◌̣   y
 unstable    0   0        1    0
@@ -21,7 +24,7 @@ from keras_tokenize.stages.normalizers.unicode_data import CODE_POINT_COUNT, Cha
 from keras_tokenize.text import Chars, Text
 from keras_tokenize.text.edits import splice
 
-# A stable mark composes with nothing, so it can only move, and only if it has a neighbour.
+# A stable mark composes with nothing. It needs work only beside another mark, where it may move.
 _STABLE_MARK, _UNSTABLE = 1, 2
 
 
@@ -35,7 +38,7 @@ class Composition(tf.Module):
         self._kinds = CharTable(_kinds(classes, decompositions, composites))
 
         entries, results = number_results(decompositions)
-        results[0] = "\0"  # One unit, for a character that stays itself.
+        results[0] = "\0"  # A character without a decomposition has one part: itself.
         self._entries = CharTable(entries)
         self._splits = tf.constant(np.cumsum([0, *map(len, results)], dtype=np.int32))
         self._parts = tf.constant(np.frombuffer("".join(results).encode("utf-32-le"), "<i4"))
@@ -74,11 +77,11 @@ class Composition(tf.Module):
         return splice(text, slots.keep(kept).edits(strings, sources))
 
     def _compose(self, *columns: Tensor, opens: Tensor) -> tuple[Tensor, ...]:
-        """The composed code points, their weights, and the slots that they are in.
+        """Returns the composed code points, their weights, and the slots that they are in.
 
-        In each round, each starter absorbs the first unblocked unit that it composes with. No
-        character both absorbs and is absorbed, and none has over four parts, which bounds the
-        rounds.
+        In each round, each starter absorbs the first unblocked part that it composes with. No
+        character both absorbs and is absorbed, and none has more than four parts, so there are only
+        a few rounds.
         """
 
         def absorb(

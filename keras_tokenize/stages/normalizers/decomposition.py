@@ -1,9 +1,9 @@
-"""Decomposed characters: their canonical order, and what each is aligned to.
+"""The canonical order of decomposed characters, and their offsets.
 
-The reference does not track where a mark came from. It gives the first unit of each decomposition
-the weight 1 and the others 0, and moves the weights with the units. Each result then uses up as
-many of the old characters as it weighs, and is aligned to the first of them, or if it weighs
-nothing to the last one used.
+The reference does not track which character a mark came from. It gives the first part of each
+decomposition the weight 1 and the other parts 0, and the weights move with the parts when they are
+sorted. Each result then uses up as many old characters as it weighs, and takes the offset of the
+first of them. A result that weighs nothing takes the offset of the last character used.
 
 old          é         ◌̣
 decomposed   e   ◌́    ◌̣
@@ -26,7 +26,9 @@ from keras_tokenize.text.edits import Edits
 
 
 class Slots(NamedTuple):
-    """Places for units. They share out stretches: runs of old characters that touch.
+    """The places that the sorted parts are written to, one for each part.
+
+    A *stretch* is a run of old characters that touch. Parts move only within their stretch.
 
     Attributes:
         starts: For each slot, where its old character starts.
@@ -50,7 +52,11 @@ class Slots(NamedTuple):
 
 
 def expand(text: Text, chars: Chars, entries: Tensor, splits: Tensor) -> tuple[Tensor, Slots]:
-    """The rows of a table of units that `entries` own by `splits`, and a slot for each row."""
+    """Looks up the parts of each character, and gives each part a slot.
+
+    `splits` says which rows of a table of parts belong to each entry. Returns those rows for
+    `entries`, end to end, and the slots.
+    """
     rows, char_splits = arrays.ranges(take(splits, entries), take(splits, entries + 1))
     ends = chars.at + chars.lengths
     opens = ~touches_previous(text, chars.at, ends)
@@ -62,7 +68,7 @@ def expand(text: Text, chars: Chars, entries: Tensor, splits: Tensor) -> tuple[T
 
 
 def canonical_order(classes: Tensor, slots: Slots) -> Tensor:
-    """For each slot, the unit that belongs there. A unit of a negative class stays put."""
+    """For each slot, the index of the part that belongs there. A negative class never moves."""
     size, marks = tf.size(classes), positions(classes > 0)
     runs = tf.cumsum(tf.cast(tf.equal(classes, 0) | slots.opens, tf.int32))
     keys = tf.cast(take(runs, marks), tf.int64) * 256 + tf.cast(take(classes, marks), tf.int64)

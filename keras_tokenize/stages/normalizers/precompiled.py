@@ -1,7 +1,7 @@
-"""A SentencePiece charsmap as `tokenizers` runs it, which is not as `sentencepiece` does.
+"""Runs a SentencePiece charsmap as `tokenizers` does, which differs from `sentencepiece`.
 
-A grapheme cluster under six bytes is replaced whole by the rule for its shortest prefix that has
-one. Any other text is replaced character by character.
+If a grapheme cluster has under six bytes and starts with a key, the whole cluster is replaced by
+the rule of the shortest such key. All other text is replaced character by character.
 
 text      e  ◌́    ª  ◌́    ﬁ    ␍  ␊
 cluster   └───┘    └───┘         └──┘
@@ -124,7 +124,7 @@ class Precompiled(tf.Module):
 
 
 def _overruled(text: Text, singles: Spans, clusters: Spans) -> Spans:
-    """`clusters` and the `singles` outside them, in order."""
+    """Merges the two sets of spans in order. A single character inside a cluster is left out."""
     covered = arrays.mask_at(arrays.ranges(*clusters[:2])[0], text.size)
     outside = keep(~take(covered, singles[0]), *singles)
     starts, ends, rules = (tf.concat(pair, 0) for pair in zip(outside, clusters, strict=True))

@@ -1,9 +1,9 @@
-"""What the characters that a charsmap writes are aligned to.
+"""The offsets of the characters that a charsmap writes.
 
-The reference pairs old and new characters in order, and aligns any further new ones to the last
-old one. It books a deletion on the new character before it, with two effects. If that character
-was a further one, it is aligned to the deleted character. If the row has none yet, the deletion is
-lost, and the whole row is aligned that many characters too early.
+The reference pairs old and new characters in order, and gives any extra new characters the offset
+of the last old one. It records a deletion on the new character before it, which has two effects. If
+that character was an extra one, it takes the offset of the deleted character. If the row has no new
+character yet, the deletion is lost, and all offsets of the row are that many characters too early.
 
 old          ﬁ      ␁   x        ␁   x   y
 new          f  i       x            x   y

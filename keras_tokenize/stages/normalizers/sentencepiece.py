@@ -1,4 +1,6 @@
-"""The normalizer of `sentencepiece`. A space is shown as `_`, and stands for the reference's `▁`.
+"""The normalizer of `sentencepiece`.
+
+It writes a plain space where the reference writes `▁`. Below, `_` shows a space.
 
 text        _  ﬁ  \\t _  FF ▁
 rewritten   _  fi _  _  �  ▁        the longest rule at each character, from left to right
@@ -39,7 +41,7 @@ class SentencePieceNormalizer(tf.Module):
         if options.remove_extra_whitespaces:
             text = _collapse_spaces(text, edits if self._writes_runs else None)
             if options.treat_whitespace_as_suffix:
-                # Only a row of nothing but single spaces goes without. A deleted character counts.
+                # A row gets no dummy space if it held only spaces. A deleted character is not one.
                 others = take(edits.starts, positions(tf.not_equal(edits.strings, " ")))
                 has_others = arrays.lengths_of(count_below(others, source.bounds)) > 0
                 has_dummy = has_others | (arrays.lengths_of(text.bounds) > 0)
@@ -56,7 +58,7 @@ class SentencePieceNormalizer(tf.Module):
 
 
 def _rewrite(text: Text, edits: Edits) -> Text:
-    """The last byte of a replacement comes from the last of its key, so offsets cover the key."""
+    """Applies `edits`, so that the offsets of each replacement cover its whole key."""
 
     def rewrite() -> Text:
         new = splice(text, edits)
@@ -79,7 +81,10 @@ def _new_spans(edits: Edits) -> tuple[Tensor, Tensor]:
 
 
 def _collapse_spaces(text: Text, applied: Edits | None) -> Text:
-    """Drops opening spaces, and all of a run but its first, or but those of one `applied` edit."""
+    """Drops the spaces that open a row, and shortens every other run to its first space.
+
+    If that first space was written by one of the `applied` edits, all that edit's spaces stay.
+    """
     is_space = tf.equal(text.data, _SPACE)
     surplus = is_space & (before(is_space) | text.starts_row)
 
@@ -96,7 +101,7 @@ def _collapse_spaces(text: Text, applied: Edits | None) -> Text:
 
 
 def _unescape_spaces(text: Text) -> Text:
-    """From here on the reference cannot tell a written `▁` from a space."""
+    """Turns each `▁` of the text into a space, since the reference no longer tells them apart."""
     first, second, third = (tf.equal(text.data, byte) for byte in "▁".encode())
     is_mark = first & after(second & after(third))
 
@@ -120,7 +125,10 @@ def _ends_without_spaces(text: Text) -> Tensor:
 
 
 def _finish_rows(text: Text, ends: Tensor, has_dummy: Tensor, suffix: bool, source: Text) -> Text:
-    """Cuts each row at its end, and adds a space, whose origin is that of the byte next to it."""
+    """Cuts each row at its entry of `ends`, and adds the dummy space where `has_dummy` is true.
+
+    The space takes the origin of the byte next to it.
+    """
 
     def in_order(dummies: Tensor, bodies: Tensor) -> Tensor:
         return tf.reshape(tf.stack([bodies, dummies] if suffix else [dummies, bodies], 1), [-1])

@@ -1,4 +1,4 @@
-"""Where SentencePiece's rules apply. Masks pick the few characters that the trie has to read.
+"""Finds where SentencePiece's rules apply. Masks first pick the few places that the trie reads.
 
 text            a   ﬁ   e   ◌́   FF
 whole key       0   1   0   0   0
@@ -23,7 +23,7 @@ from keras_tokenize.text.utf8 import ill_formed
 
 
 class RuleMatcher(tf.Module):
-    """Finds the rules that apply, and the ill-formed bytes. No key holds such a byte."""
+    """Finds the edits for the rules that apply and for ill-formed bytes, which no key holds."""
 
     def __init__(self, rules: Rules) -> None:
         super().__init__()
@@ -58,14 +58,14 @@ class RuleMatcher(tf.Module):
         return Edits(starts, ends, take(self._strings, numbers))
 
     def with_blanks(self, text: Text) -> Text:
-        """Applies the rules that `__call__` leaves out. They are common, and move no byte."""
+        """Turns tabs and the like into spaces. These rules move no byte, so they need no edits."""
         if not self._blanks:
             return text
         data = tf.where(within(text.data, self._blanks), np.uint8(ord(" ")), text.data)
         return Text(data, text.bounds, text.origin)
 
     def _may_start_key(self, text: Text, is_wide: bool) -> Tensor:
-        """Characters that are a key, or that stand before the second character of one."""
+        """A mask of the characters that are a key, or that precede the second character of one."""
         data = text.data
         whole = within(data, self._whole_ascii)
         if self._trie is None:

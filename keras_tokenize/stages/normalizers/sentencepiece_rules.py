@@ -1,4 +1,4 @@
-"""SentencePiece's rewriting rules, and the clues that tell where one of them may apply."""
+"""SentencePiece's rewriting rules, and cheap tests for where one of them may apply."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -69,7 +69,10 @@ def build_rules(normalizer: spec.SentencePieceNormalizer) -> Rules:
 
 
 def _replacements(normalizer: spec.SentencePieceNormalizer) -> dict[bytes, bytes]:
-    """A user-defined symbol beats every rule: it maps to itself, and longer rules are dropped."""
+    """The charsmap's rules, changed so that user-defined symbols are left alone.
+
+    Such a symbol gets a rule that maps it to itself, and rules that start with it are dropped.
+    """
     rules = read_charsmap(normalizer.precompiled_charsmap)
     symbols = {symbol.encode() for symbol in normalizer.user_defined_symbols}
     _check_nesting("a key of precompiled_charsmap", rules, _NESTED_RULES)

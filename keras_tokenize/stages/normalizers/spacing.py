@@ -15,7 +15,7 @@ from keras_tokenize.text import Chars, Text
 
 
 class ChineseSpacing(tf.Module):
-    """Bytes are moved, since an edit for every character of a Chinese text would be slow."""
+    """Moves the bytes directly. An edit for every character of a Chinese text would be slow."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -51,7 +51,7 @@ class Prepend(tf.Module):
 
 
 class Replace(tf.Module):
-    """What is written is aligned to the last character of the match."""
+    """As in the reference, the new text takes the offset of the last character of the match."""
 
     def __init__(self, normalizer: spec.Replace) -> None:
         super().__init__()

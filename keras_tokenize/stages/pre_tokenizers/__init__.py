@@ -20,14 +20,15 @@ __all__ = ["Pieces", "PreTokenizers"]
 
 
 class PreTokenizers(tf.Module):
-    """A sequence of pre-tokenizers.
+    """Runs a sequence of pre-tokenizers.
 
-    With `plain_spaces`, a last Metaspace leaves a space for its replacement.
+    With `plain_spaces`, a Metaspace at the end writes a plain space in place of its replacement
+    character. The vocabulary must then be spelled the same way.
 
     Attributes:
-        byte_level: The last stage is a ByteLevel. Its alphabet is not applied to the text, so
-            the vocabulary must be respelled instead.
-        needs_origin: The text must come with its origin, counted from the start of each text.
+        byte_level: The last stage is a ByteLevel. Its alphabet is not applied to the text, so the
+            vocabulary must be mapped back to bytes instead.
+        needs_origin: A stage asks where each text starts, so the text must come with origins.
     """
 
     def __init__(self, specs: Sequence[spec.PreTokenizer], plain_spaces: bool = False) -> None:

@@ -22,9 +22,10 @@ from keras_tokenize.text import Text
 
 
 class Metaspace(tf.Module):
-    """With a space as its replacement and no split, this is also ByteLevel's prefix space.
+    """Replaces spaces, prepends the replacement, and splits before it.
 
-    With `plain_spaces`, a space stands for the replacement in the result.
+    With a space as the replacement and no split, this also adds ByteLevel's prefix space. With
+    `plain_spaces`, the result has a space wherever the reference's has the replacement.
     """
 
     def __init__(self, stage: spec.Metaspace, plain_spaces: bool = False) -> None:

@@ -22,9 +22,9 @@ class Pieces(NamedTuple):
     """What the pre-tokenizers make of a text.
 
     Attributes:
-        text: The same rows as before, maybe rewritten.
-        starts_piece: The first byte of each piece, and so of each row.
-        dropped: The bytes of the pieces that were removed, or `None` if none can be.
+        text: The same rows as before, possibly rewritten.
+        starts_piece: A mask of the first byte of each piece. Every row starts a piece.
+        dropped: A mask of the bytes of removed pieces, or `None` if no stage removes any.
     """
 
     text: Text
@@ -33,7 +33,11 @@ class Pieces(NamedTuple):
 
 
 def prefix_spaces(pieces: Pieces, wanted: Tensor) -> Pieces:
-    """Puts a space before the pieces that start at `wanted`, with their first byte's origin."""
+    """Puts a space before each piece that starts at `wanted`. It takes the next byte's origin.
+
+    Inserting moves every later byte, so a dropped byte before the piece is reused where there is
+    one.
+    """
     text, starts, dropped = pieces
     if dropped is not None:
         wanted &= ~dropped

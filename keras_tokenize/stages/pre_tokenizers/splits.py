@@ -1,4 +1,6 @@
-"""Pre-tokenizers that cut and drop, and never rewrite.
+"""Pre-tokenizers that cut and drop pieces, but never rewrite the text.
+
+This is where each behavior starts a piece:
 
 text                 a  ,  ,  b        pattern ","
 Isolated, Removed    1  1  1  1

@@ -1,4 +1,6 @@
-"""From pieces to tokens. Each distinct word is looked up once, and only misses reach the model.
+"""Turns pieces into tokens. Words are looked up whole, and only the misses reach the model.
+
+A *word* is a piece, or a part of one if the model can cut it without changing its ids.
 
 words       the  zyx  the  zyx
 distinct    the  zyx
@@ -15,6 +17,7 @@ from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, take
 from keras_tokenize.arrays.filters import keep, keep_any
 from keras_tokenize.arrays.lookup import StaticTable
+from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import branch, only_if
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.post_processors.edge_spaces import ModelEdgeSpaces
@@ -23,21 +26,18 @@ from keras_tokenize.stages.words.packed import CommonWords, group_repeats
 from keras_tokenize.text import Text
 from keras_tokenize.text.tokens import Tokens
 
-# Below this many bytes, packing words costs more ops than it saves.
-_SHORT_TEXT = 8192
-# Where words are longer than this on average, too few of them can be packed.
-_SHORT_WORD = 6
 
+class _LookedUp(NamedTuple):
+    """The result of looking words up.
 
-class _Sorted(NamedTuple):
-    """Words by what is known of them. An *entry* is a distinct word, or else simply a word.
+    It has one *entry* for each distinct word, or for each word when duplicates were not removed.
 
     Attributes:
         ids: For each entry its id, if it is one token.
-        missed: The other entries.
-        misses: Their distinct strings.
-        miss_numbers: Which of those each of `missed` is. Empty if the entries are distinct.
-        entries: Each word's entry. Empty if the entries are simply the words.
+        missed: The numbers of the other entries.
+        misses: The distinct strings of those entries.
+        miss_numbers: For each of `missed`, its index into `misses`. Empty if the two line up.
+        entries: For each word, its entry. Empty if the two line up.
     """
 
     ids: Tensor
@@ -57,14 +57,14 @@ class Words(tf.Module):
         self._common_words = CommonWords(whole_words)
 
     def __call__(self, pieces: Pieces, spans: bool, word_ids: bool) -> tuple[Tokens, Tensor]:
-        """The tokens of each row, and where each row's words start.
+        """Returns the tokens of each row, and where each row's words start.
 
-        A span runs from the origin of a token's first byte to that of its last. Word ids count
-        from the start of the batch.
+        A token's start is the origin of its first byte, and its end is the origin of its last byte.
+        Word ids count pieces from the start of the batch.
         """
         text = pieces.text
         starts, ends = self._spans(pieces, may_cut=self._model.cuts_keep_spans or not spans)
-        words = self._sort(text, starts, ends)
+        words = self._look_up(text, starts, ends)
         word_splits = arrays.count_below(starts, text.bounds)
         tokens = self._model.in_context(self._encode(words, spans), text, starts, ends, word_splits)
 
@@ -92,26 +92,27 @@ class Words(tf.Module):
         starts, ends = edges[:-1], edges[1:]
         return [starts, ends] if dropped is None else keep_any(~take(dropped, starts), starts, ends)
 
-    def _sort(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
-        def by_strings() -> _Sorted:
+    def _look_up(self, text: Text, starts: Tensor, ends: Tensor) -> _LookedUp:
+        def by_strings() -> _LookedUp:
             return self._among_distinct(*tf.unique(text.substrings(starts, ends)))
 
-        def packed() -> _Sorted:
+        def by_integers() -> _LookedUp:
             return branch(
-                text.is_mostly_wide,
+                is_grouped,
                 lambda: self._among_distinct(*_distinct_pieces(text, starts, ends)),
                 lambda: self._common_first(text, starts, ends),
             )
 
-        are_long = text.is_mostly_wide & (tf.size(starts) <= text.size // _SHORT_WORD)
-        return branch((text.size < _SHORT_TEXT) | are_long, by_strings, packed)
+        is_packed = routes.packed_words(text.size, text.wide_estimate)
+        is_grouped = routes.grouped_words(text.size, text.wide_estimate, tf.size(starts))
+        return branch(is_packed | is_grouped, by_integers, by_strings)
 
-    def _among_distinct(self, distinct: Tensor, entries: Tensor) -> _Sorted:
+    def _among_distinct(self, distinct: Tensor, entries: Tensor) -> _LookedUp:
         ids = self._whole_words.lookup(distinct)
         missed = arrays.positions(ids < 0)
-        return _Sorted(ids, missed, take(distinct, missed), tf.zeros([0], tf.int32), entries)
+        return _LookedUp(ids, missed, take(distinct, missed), tf.zeros([0], tf.int32), entries)
 
-    def _common_first(self, text: Text, starts: Tensor, ends: Tensor) -> _Sorted:
+    def _common_first(self, text: Text, starts: Tensor, ends: Tensor) -> _LookedUp:
         is_common, ids = self._common_words(text, starts, ends)
         rest = arrays.positions(~is_common)
         words = text.substrings(take(starts, rest), take(ends, rest))
@@ -119,10 +120,10 @@ class Words(tf.Module):
         missed, misses = keep(found < 0, rest, words)
         ids = arrays.overwrite(ids, rest, found)
         misses, numbers = tf.unique(misses)
-        return _Sorted(ids, missed, misses, numbers, tf.zeros([0], tf.int32))
+        return _LookedUp(ids, missed, misses, numbers, tf.zeros([0], tf.int32))
 
-    def _encode(self, words: _Sorted, spans: bool) -> Tokens:
-        """A row per word. Starts count from the word's start, and ends from its end."""
+    def _encode(self, words: _LookedUp, spans: bool) -> Tokens:
+        """The tokens of each word. Starts are relative to the word's start, and ends to its end."""
 
         def with_misses() -> Tokens:
             text = Text.from_strings(words.misses)
@@ -141,12 +142,15 @@ class Words(tf.Module):
 
 
 def _repeated(tokens: Tokens, rows: Tensor) -> Tokens:
-    """Without `rows`, the tokens as they are."""
+    """The given rows of `tokens`. An empty `rows` means all of them, as they are."""
     return only_if(tf.size(rows) > 0, lambda: tokens.take_rows(rows), tokens)
 
 
 def _distinct_pieces(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
-    """Like `tf.unique`. Outside ASCII, words are seldom one token, but their pieces repeat."""
+    """Like `tf.unique` on the words' strings, but short words are compared as integers.
+
+    A word may appear more than once in the result, which costs only time.
+    """
     examples, alone, groups = group_repeats(text, starts, ends)
     grouped = text.substrings(take(starts, examples), take(ends, examples))
     others, numbers = tf.unique(text.substrings(take(starts, alone), take(ends, alone)))

@@ -3,7 +3,8 @@
     window     t  h  e  .  .  .  .  .
     packed     0  0  0  0  0  t  h  e        the last byte is the highest
 
-Zeros fill the rest, so in a batch that holds a NUL no word counts as short.
+Zeros fill the unused bytes, so a NUL would be ambiguous. In a batch that holds a NUL, no word
+counts as short.
 """
 
 from collections.abc import Mapping
@@ -16,15 +17,14 @@ from keras_tokenize.arrays import Tensor, take
 from keras_tokenize.text import Text
 
 _MAX_BYTES = 8
-_SLOT_BITS = 16  # The table stays in the processor's cache.
+_SLOT_BITS = 16  # A table of this size stays in the processor's cache.
 _SLOTS = 1 << _SLOT_BITS
 _NO_ID = _SLOTS - 1
-_PER_CACHE_LINE = 8
 _ODD_NUMBER = 0x5851F42D4C957F2D
 
 
 def _pack(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
-    """Each span as an int64, and whether that is all of it. None may be empty."""
+    """Each non-empty span as an int64, and whether the span is short enough to fit in it."""
     lengths = ends - starts
     spare = tf.cast(tf.maximum(64 - 8 * lengths, 0), tf.int64)
     longest = _MAX_BYTES * tf.cast(tf.reduce_min(text.data, 0) > 0, tf.int32)
@@ -32,17 +32,19 @@ def _pack(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def group_repeats(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Numbers the short words by kind. Some of them, and all long ones, are left alone.
+    """Groups equal short words. Long words, and short ones that lose their hash slot, stay alone.
 
-    Returns one span of each group, the spans left alone, and each other span's group.
+    Returns the index of one word of each group, the indices of the words that stay alone, and for
+    every other word the number of its group.
     """
     words, is_short = _pack(text, starts, ends)
     slots, rests = _hash(words)
-    # The last span to reach a slot owns it, unless it is a long one.
+    # The last word that hashes to a slot owns it. If that word is long, the slot stays empty.
     owners = arrays.place(
         tf.range(1, tf.size(starts) + 1) * tf.cast(is_short, tf.int32), slots, _SLOTS
     )
-    used = arrays.positions(owners[:_NO_ID])  # With the last slot, a group could be `_NO_ID`.
+    # The last slot is left out, so that no group can get the number `_NO_ID`.
+    used = arrays.positions(owners[:_NO_ID])
     owners = take(owners, used) - 1
     entries = take(rests, owners) + tf.range(tf.size(used, tf.int64))
     is_grouped, groups = _find(arrays.place(entries, used, _SLOTS, _NO_ID), slots, rests)
@@ -50,21 +52,30 @@ def group_repeats(text: Text, starts: Tensor, ends: Tensor) -> tuple[Tensor, Ten
 
 
 def _find(table: Tensor, slots: Tensor, rests: Tensor) -> tuple[Tensor, Tensor]:
-    """A slot holds the rest of its word together with a number, so one read has it all."""
-    # The number is what is left if the words are equal, and otherwise this is far larger.
+    """Whether each word is in its slot, and the number that is stored with it.
+
+    A slot holds the rest of its word's hash and the number in one int64, so one read gets both.
+    """
+    # If the words are equal, their rests cancel and leave the number. If not, high bits remain.
     numbers = take(table, slots) ^ rests
     return tf.bitcast(numbers, tf.uint64) < _NO_ID, tf.cast(numbers, tf.int32)
 
 
 def _hash(words: Tensor) -> tuple[Tensor, Tensor]:
-    """A slot, and the rest of the word's bits above 16 free ones. An odd factor loses nothing."""
+    """Splits a hash into a slot and a rest, whose low 16 bits are 0.
+
+    Multiplying by an odd number is reversible, so the slot and the rest together identify the word.
+    """
     products = words * _ODD_NUMBER
     slots = tf.bitwise.right_shift(tf.bitcast(products, tf.uint64), 64 - _SLOT_BITS)
     return tf.bitcast(slots, tf.int64), tf.bitwise.left_shift(products, _SLOT_BITS)
 
 
 class CommonWords(tf.Module):
-    """One word per slot: that with the lowest id, since vocabularies list common words first."""
+    """A hash table of short whole words, with one word in each slot.
+
+    Where words collide, the lowest id wins, since vocabularies list common words first.
+    """
 
     def __init__(self, ids: Mapping[bytes, int]) -> None:
         super().__init__()
@@ -82,13 +93,5 @@ class CommonWords(tf.Module):
         """Whether each span is one of the words, and if so its id."""
         words, is_short = _pack(text, starts, ends)
         slots, rests = _hash(words)
-        is_found, ids = _find(_in_cache(self._table, slots), slots, rests)
+        is_found, ids = _find(self._table, slots, rests)
         return is_found & is_short, ids
-
-
-def _in_cache(table: Tensor, slots: Tensor) -> Tensor:
-    """`table`, read straight through once `slots` are known. That is faster than missing each."""
-    with tf.control_dependencies([slots]):
-        highest = tf.reduce_max(table[::_PER_CACHE_LINE])
-    # The optimizer would drop a result that nothing uses.
-    return tf.reshape(table, tf.cast(highest < highest, tf.int32) + table.shape.as_list())

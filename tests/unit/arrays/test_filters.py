@@ -11,7 +11,7 @@ from keras_tokenize.arrays import filters
 def masks():
     """Sizes around the edges of the blocks that are counted at once."""
     rng = np.random.default_rng(0)
-    for size in (0, 1, 7, 8, 9, 63, 64, 65, 128, 1000, filters.MANY + 1):
+    for size in (0, 1, 7, 8, 9, 63, 64, 65, 128, 1000, 5000):
         for share in (0, 0.02, 0.5, 1):
             yield rng.random(size) < share
 

@@ -1,4 +1,8 @@
-"""Byte-pair encoding on core ops."""
+"""Byte-pair encoding on TensorFlow's core ops.
+
+While loading, `merges` finds the merges that can fire and `merge_order` builds their table. In a
+call, `first_symbols` turns words into symbols and `rounds` merges them.
+"""
 
 import numpy as np
 import tensorflow as tf
@@ -11,7 +15,7 @@ from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.models.bpe.cuts import MergeCuts
 from keras_tokenize.stages.models.bpe.first_symbols import Alphabet, FirstSymbols
 from keras_tokenize.stages.models.bpe.merge_order import order_merges, space_period
-from keras_tokenize.stages.models.bpe.merges import firing_merges
+from keras_tokenize.stages.models.bpe.merges import Merges, firing_merges
 from keras_tokenize.stages.models.bpe.rounds import MergeRounds
 from keras_tokenize.stages.models.bpe.unit_keys import ENDS_WORD
 from keras_tokenize.text import Text, between
@@ -21,38 +25,36 @@ from keras_tokenize.text.tokens import Tokens
 class BPE(Model):
     def __init__(self, model: spec.BPE, spelling: Spelling) -> None:
         super().__init__()
-        self._spec, self._spelling = model, spelling
+        self._spelling = spelling
         alphabet = Alphabet(model, spelling)
         merges = firing_merges(model, spelling, alphabet.stand_ins)
-        order = order_merges(merges, alphabet.all_ids())
-        self._units = FirstSymbols(alphabet, order.symbol_of_id)
-        self._rounds = MergeRounds(order)
+        self._first_symbols, self._merge = self._build_merging(model, alphabet, merges)
         self._drops_units = alphabet.drops_units
         self.cuts_keep_spans = not alphabet.drops_units
 
-        flags = ENDS_WORD if alphabet.has_suffix else 0
-        one_unit = [index for key, index in alphabet.ids.items() if key % 4 == flags]
-        self._word_ids = np.append(merges.ids[merges.is_word], one_unit)
+        words = _whole_words(model, spelling, alphabet, merges)
+        # These are arrays because `tf.Module` would look into each item of a dict.
+        self._words, self._word_ids = np.array(list(words), object), np.array([*words.values()])
         self._cuts = None
         sees_word_edges = alphabet.has_prefix or alphabet.has_suffix or model.ignore_merges
         if not (sees_word_edges or merges.have_parts_among(alphabet.stand_ins)):
-            tokens = self.whole_words()
-            self._cuts = MergeCuts(tokens, alphabet, space_period(tokens, merges))
+            self._cuts = MergeCuts(words, alphabet, space_period(words, merges))
+
+    def _build_merging(
+        self, model: spec.BPE, alphabet: Alphabet, merges: Merges
+    ) -> tuple[FirstSymbols, tf.Module]:
+        """The step that turns words into symbols, and the step that merges those symbols."""
+        order = order_merges(merges, alphabet.all_ids())
+        return FirstSymbols(alphabet, order.symbol_of_id), MergeRounds(order)
 
     def whole_words(self) -> dict[bytes, int]:
-        model, ids = self._spec, set(self._word_ids.tolist())
-        if model.ignore_merges:
-            return self._spelling.spell_all(model.vocab)
-        suffix = model.end_of_word_suffix
-        return self._spelling.spell_all(
-            {token.removesuffix(suffix): i for token, i in model.vocab.items() if i in ids}
-        )
+        return dict(zip(self._words, self._word_ids.tolist(), strict=True))
 
     def cuts(self, text: Text, starts_piece: Tensor) -> Tensor | None:
         return None if self._cuts is None else self._cuts(text)
 
     def encode(self, words: Text, spans: bool) -> Tokens:
-        ids, at = self._rounds(*self._units(words))
+        ids, at = self._merge(*self._first_symbols(words))
         if self._drops_units:
             splits = arrays.count_below(at, words.bounds)
         else:
@@ -62,7 +64,7 @@ class BPE(Model):
         ends = tf.concat([at, [words.size]], 0)[1:]
         if not self._drops_units:
             return Tokens(splits, ids, at, ends)
-        dropped = self._units.dropped(words)
+        dropped = self._first_symbols.dropped(words)
         starts, ends = only_if(
             tf.reduce_any(dropped),
             lambda: self._closed_up(words, dropped, splits, at, ends),
@@ -73,9 +75,11 @@ class BPE(Model):
     def _closed_up(
         self, words: Text, dropped: Tensor, splits: Tensor, starts: Tensor, ends: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """The reference lays a word's tokens end to end, so a dropped unit shifts those after it.
+        """The reference's spans for words that lost unknown units.
 
-        It counts the UTF-8 bytes of the byte alphabet, where all but printable ASCII take two.
+        It lays a word's tokens end to end, so a dropped unit shifts the tokens after it. It
+        measures them in UTF-8 as the vocabulary spells them. In ByteLevel's alphabet, every byte
+        but printable ASCII then counts twice.
         """
         widths = tf.ones_like(words.data, tf.int32)
         if self._spelling.byte_level:
@@ -90,3 +94,18 @@ class BPE(Model):
             arrays.count_below(written, take(kept, starts) + shifts, inclusive=True) - 1,
             arrays.count_below(written, take(kept, ends) + shifts),
         )
+
+
+def _whole_words(
+    model: spec.BPE, spelling: Spelling, alphabet: Alphabet, merges: Merges
+) -> dict[bytes, int]:
+    """The words that end as one token. The merges may not reach every token of the vocabulary."""
+    if model.ignore_merges:
+        return spelling.spell_all(model.vocab)
+    flags = ENDS_WORD if alphabet.has_suffix else 0
+    ids = {index for key, index in alphabet.ids.items() if key % 4 == flags}
+    ids.update(merges.ids[merges.is_word].tolist())
+    suffix = model.end_of_word_suffix
+    return spelling.spell_all(
+        {token.removesuffix(suffix): i for token, i in model.vocab.items() if i in ids}
+    )

@@ -1,4 +1,6 @@
-"""The symbols that a word starts as: one per byte or character, or a stand-in for an unknown one.
+"""The symbols that a word starts as, before any merge.
+
+Each known unit is one symbol. An unknown unit gets *stand-ins*, or is dropped:
 
 word             a   é       中          b       with é and 中 unknown
 byte fallback    a   C3 A9   E4 B8 AD    b
@@ -25,13 +27,14 @@ _NEVER_IN_UTF8 = {0xC0, 0xC1, *range(0xF5, 0x100)}
 
 
 class Alphabet:
-    """The ids that words can start as, and what becomes of units that have none.
+    """The ids of single units, and what becomes of a unit that has none.
 
     Attributes:
-        ids: By unit key, with the unit's bytes in place of its code point.
-        byte_ids: The 256 fallback tokens, if unknown characters become those.
-        unk_id: The unknown token, if unknown units become that.
-        drops_units: Unknown units can occur, and vanish.
+        ids: The id of each unit key (see `unit_keys`). Here a key holds the unit's bytes in place
+            of its code point.
+        byte_ids: The ids of the 256 byte tokens, if unknown characters fall back to those.
+        unk_id: The id of the unknown token, if unknown units become that.
+        drops_units: Whether unknown units can occur and are dropped.
         stand_ins: The ids that replace unknown units.
     """
 
@@ -47,7 +50,7 @@ class Alphabet:
         forms = (1 + self.has_prefix) * (1 + self.has_suffix)
         self.is_complete = self.byte_level and len(self.ids) == 256 * forms
         byte_tokens = [] if self.is_complete else self._byte_tokens(model, spelling)
-        # A byte that never occurs may lack its token, so any other serves.
+        # Only a byte that is never needed may lack its token, so any id can fill its place.
         self.byte_ids = [model.vocab.get(token, model.vocab["<0x80>"]) for token in byte_tokens]
         needs_unk = not self.is_complete and not byte_tokens and model.unk_token is not None
         if needs_unk and model.unk_token not in model.vocab:
@@ -92,7 +95,7 @@ class FirstSymbols(tf.Module):
         self._unk = None if alphabet.unk_id is None else int(symbol_of_id[alphabet.unk_id])
 
     def __call__(self, words: Text) -> tuple[Tensor, Tensor, Tensor]:
-        """The symbols, where each starts, and whether it is the first of its word."""
+        """The symbols, the byte where each starts, and whether each is the first of its word."""
         words = self._as_units(words)
         symbols = self._per_byte(words)
         if self._alphabet.is_complete:
@@ -114,12 +117,12 @@ class FirstSymbols(tf.Module):
         return symbols, at, starts_word
 
     def dropped(self, words: Text) -> Tensor:
-        """The bytes of the units that vanish."""
+        """A mask of the bytes of the units that are dropped."""
         words = self._as_units(words)
         return self._spread(words, tf.equal(self._per_byte(words), _UNKNOWN))
 
     def _as_units(self, words: Text) -> Text:
-        """A model of characters gets valid text only, which is cheaper to read."""
+        """A model whose unit is the character only gets valid text, which is cheaper to decode."""
         return words if self._alphabet.byte_level else ValidText(*words.tensors())
 
     def _per_byte(self, words: Text) -> Tensor:

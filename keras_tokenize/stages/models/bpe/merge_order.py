@@ -1,7 +1,8 @@
-"""The table that lets many merges fire in one round. `docs/architecture.md` says why it is exact.
+"""Builds the table that lets many merges fire in one round. `docs/architecture.md` has the proof.
 
-BPE finishes one *level* before it starts the next. In a trained list each level is one merge. A
-level is *tangled* if its merges can compete for a token, and those fire one at a time.
+A merge's *level* is the highest rank among the merges that build its product. BPE finishes one
+level before it starts the next, and in a trained list each level is a single merge. A level is
+*tangled* if its merges can compete for a token. Those merges have to fire one at a time.
 """
 
 from typing import NamedTuple
@@ -19,17 +20,22 @@ NO_ENTRY = NO_MERGE << MERGE_SHIFT | NO_MERGE << FIELD_BITS | NO_MERGE
 
 
 class MergeOrder(NamedTuple):
-    """Merges are numbered in the order that they fire in. A *symbol* is a token's number here.
+    """The merges, numbered in the order that they fire in. A *symbol* is a token's number here.
 
     Attributes:
-        ids: The id of each symbol. Symbol `n` is what merge `n` makes; units come after those.
-        lefts: With `rights`, each pair of symbols that has an entry.
-        entries: From the high bits down: the pair's own merge; one bit for whether that is tangled;
-            the first merge that can take its right symbol from the left; the mirror image of that.
-        priorities: Per merge, and then for no merge: like its number, but equal where ranks tie.
-            `None` if no level is tangled.
-        merging_units: The symbols of the units that are part of a merge. All other units come
-            after them. `None` if a merge makes a unit.
+        ids: The token id of each symbol. Symbol `n` is the product of merge `n`, and the units come
+            after all products.
+        symbol_of_id: The inverse of `ids`.
+        lefts: The left symbol of each pair that has an entry.
+        rights: The right symbol of each such pair.
+        entries: Four fields for each pair, from the high bits down. The first is the pair's own
+            merge, and the second is one bit for whether that merge is tangled. The third is the
+            first merge that can take the right symbol from the left, and the fourth is the first
+            that can take the left symbol from the right.
+        priorities: For each merge its number, except that merges with tied ranks share one. A last
+            entry stands for no merge. It is `None` if no level is tangled.
+        merging_units: The symbols of the units that are part of some merge. All other units come
+            after them. It is `None` if a merge produces a unit.
     """
 
     ids: np.ndarray
@@ -42,13 +48,14 @@ class MergeOrder(NamedTuple):
 
 
 def order_merges(merges: Merges, unit_ids: np.ndarray) -> MergeOrder:
-    """`merges` are the firing ones."""
+    """`merges` must come from `firing_merges`."""
     count = len(merges.ranks)
     if count >= NO_MERGE:
         raise Refusal("the number of merges", count, f"keep it under {NO_MERGE}.")
     starts_level = _starts_level(merges)
     tangled = _is_tangled(merges, starts_level)
-    # The sort is stable, and firing merges arrive shortest first, so parts come before wholes.
+    # Firing merges arrive shortest first and the sort is stable, so a merge comes after the merges
+    # that make its parts.
     order = np.lexsort((np.where(tangled, merges.ranks, ~starts_level), merges.levels))
     merges, tangled = merges.select(order), tangled[order]
 
@@ -89,10 +96,11 @@ def order_merges(merges: Merges, unit_ids: np.ndarray) -> MergeOrder:
 
 
 def space_period(tokens: dict[bytes, int], merges: Merges) -> int:
-    """The length of the tokens that a long run of spaces becomes, where that is slow to find.
+    """The length of the tokens that a long run of spaces becomes, if merging it would be slow.
 
-    That is when all merges of spaces tie, as in SentencePiece's Llama models: the leftmost token
-    then grows until it is the longest. Otherwise, or if that token can merge further, it is 0.
+    It is slow when all merges of spaces have one rank, as in SentencePiece's Llama models. The
+    leftmost token then grows one merge at a time until it is the longest. The result is 0 for other
+    models, and also if that longest token can merge further.
     """
     runs = {len(token): index for token, index in tokens.items() if not token.strip(b" ")}
     of_spaces = merges.select(np.isin(merges.products, list(runs.values())))
@@ -119,10 +127,11 @@ def _starts_level(merges: Merges) -> np.ndarray:
 
 
 def _is_tangled(merges: Merges, starts_level: np.ndarray) -> np.ndarray:
-    """Whether each merge's level has one merge that ends with the token that another starts with.
+    """For each merge, whether its level is tangled.
 
-    Without such an overlap no merge of the level can spoil another, so their order is free. Nor
-    does it count if only the left one starts the level: that one is sure to fire first.
+    Two merges of a level compete if one ends with the token that the other starts with. Without
+    such a pair, no merge can spoil another, and their order is free. A pair is also harmless if
+    only its left merge starts the level, because that merge is sure to fire first.
     """
     ends, starts = pair_keys(merges.levels, merges.rights), pair_keys(merges.levels, merges.lefts)
 
@@ -137,9 +146,11 @@ def _is_tangled(merges: Merges, starts_level: np.ndarray) -> np.ndarray:
 def _spine_entries(
     growing: np.ndarray, taken: np.ndarray, times: np.ndarray, inner_part: np.ndarray
 ) -> list[np.ndarray]:
-    """For each merge, every symbol on the edge of `growing` that faces `taken`.
+    """For each merge, lists every symbol that `growing` can have grown from, next to `taken`.
 
-    `inner_part[n]` is the part of symbol `n` on that edge.
+    Those are `growing` itself, its part that faces `taken`, that part's part, and so on.
+    `inner_part[n]` is that part of symbol `n`. Returns three columns: the symbol, `taken` and the
+    merge's time.
     """
     steps = [(growing, taken, times)]
     while (is_merged := growing < len(inner_part)).any():

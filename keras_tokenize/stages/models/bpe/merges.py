@@ -1,8 +1,9 @@
 """Which merges of a BPE model can ever fire.
 
-Wherever a token appears, no merge has crossed its edges, so it was built exactly as it is built
-from its own units alone. Only the last merge of that run can make it. Lists converted from tiktoken
-or SentencePiece hold several merges per token, and some tokens cannot be reached at all.
+Wherever BPE produces a token, no merge has crossed that token's edges. So it was built exactly as
+it is built from its own units alone, and only the last merge of that run can ever make it. This
+matters because lists converted from tiktoken or SentencePiece hold several merges for each token,
+and some tokens cannot be reached at all.
 """
 
 import itertools
@@ -26,15 +27,17 @@ _MAX_FORMS = 16
 
 
 class Merges(NamedTuple):
-    """Parallel arrays. The first three hold *forms*: tokens together with the units they come from.
+    """A list of merges, as parallel arrays.
 
-    In most models a token has one form, numbered by its id. But under the prefix `##`, `###` is
-    both a `#` inside a word and three of them at its start.
+    `lefts`, `rights` and `products` hold *forms*. A form is a token together with the units that it
+    was made from. In most models a token has one form, whose number is the token's id. But under
+    the prefix `##`, the token `###` has two: one `#` inside a word, and three at the start of a
+    word.
 
     Attributes:
-        ids: The id of each product.
-        is_word: Whether the product comes from the units of the word that it spells.
-        levels: The highest rank that fires on the way to each product.
+        ids: The token id of each product.
+        is_word: Whether the product is made from the units of the whole word that it spells.
+        levels: The highest rank among the merges that build each product.
     """
 
     lefts: np.ndarray
@@ -57,7 +60,7 @@ def firing_merges(
     spelling: Spelling,
     stand_ins: frozenset[int] = frozenset(),
 ) -> Merges:
-    """The one merge that makes each reachable form, shortest first.
+    """For each form that BPE can reach, the one merge that makes it. Shorter forms come first.
 
     `stand_ins` are the ids that replace unknown units.
     """
@@ -85,7 +88,7 @@ def pair_keys(lefts: np.ndarray, rights: np.ndarray) -> np.ndarray:
 
 
 def _listed_merges(model: spec.BPE, reserved_ids: frozenset[int]) -> Merges:
-    """Every merge, ordered by pair. Of a repeated pair the last one counts."""
+    """The model's merges, sorted by pair. If a pair is listed twice, the last one counts."""
     vocab, skip = model.vocab, len(model.continuing_subword_prefix)
     lefts = np.array([vocab[left] for left, _ in model.merges], np.int64)
     rights = np.array([vocab[right] for _, right in model.merges], np.int64)
@@ -105,7 +108,10 @@ def _by_form(
     units: dict[int, int],
     stand_ins: frozenset[int],
 ) -> tuple[Merges, list[tuple[int, ...]]]:
-    """`merges` between forms, still ordered by pair, and the units of each form that they make."""
+    """Rewrites merges of tokens as merges of forms, still sorted by pair.
+
+    It also returns the units of each form that they make.
+    """
     has_prefix = bool(model.continuing_subword_prefix)
     may_follow = stand_ins | {i for k, i in units.items() if k & CONTINUES_WORD or not has_prefix}
     may_lead = stand_ins | {index for key, index in units.items() if not key & ENDS_WORD}

@@ -20,7 +20,7 @@ from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.formats.sentencepiece_model import MAX_PIECE_BYTES, ModelProto, Piece
 from keras_tokenize.formats.vocab_files import MergesSource, VocabSource, read_byte_pair
 from keras_tokenize.spelling import BYTE_ALPHABET, Spelling, alphabet_to_bytes
-from keras_tokenize.stages.models.bpe.merges import firing_merges
+from keras_tokenize.stages.models.bpe.merges import Merges, firing_merges
 
 _REMEDY = 'Use engine="native".'
 
@@ -51,12 +51,12 @@ def build_sentencepiece_proto(vocab: VocabSource, merges: MergesSource) -> bytes
     """
     model = read_byte_pair(vocab, merges)
     with naming(os.fspath(merges) if isinstance(merges, str | os.PathLike) else "merges"):
-        return byte_pair_proto(model)
+        return byte_pair_proto(model, frozenset(), firing_merges(model, Spelling(byte_level=True)))
 
 
-def byte_pair_proto(model: spec.BPE, reserved_ids: frozenset[int] = frozenset()) -> bytes:
-    """No word yields one of `reserved_ids`."""
-    scores = _scores(model, reserved_ids)
+def byte_pair_proto(model: spec.BPE, reserved_ids: frozenset[int], merges: Merges) -> bytes:
+    """`merges` are the model's `firing_merges`. No word yields one of `reserved_ids`."""
+    scores = _scores(model, reserved_ids, merges)
     tokens = {index: token for token, index in model.vocab.items() if _can_be_piece(token)}
     unk_id = max(model.vocab.values(), default=-1) + 1
     proto = ModelProto()
@@ -83,7 +83,7 @@ def byte_pair_proto(model: spec.BPE, reserved_ids: frozenset[int] = frozenset())
     return proto.SerializeToString()
 
 
-def _scores(model: spec.BPE, reserved_ids: frozenset[int]) -> dict[int, int]:
+def _scores(model: spec.BPE, reserved_ids: frozenset[int], merges: Merges) -> dict[int, int]:
     """By id, for each token that merging can reach. A float32 holds any rank exactly."""
     for field in ("continuing_subword_prefix", "end_of_word_suffix"):
         if affix := getattr(model, field):
@@ -92,7 +92,6 @@ def _scores(model: spec.BPE, reserved_ids: frozenset[int]) -> dict[int, int]:
     if empty := next((merge for merge in model.merges if not all(merge)), None):
         raise Refusal("a merge", empty, f"SentencePiece has no empty piece. {_REMEDY}")
 
-    merges = firing_merges(model, Spelling(byte_level=True, reserved_ids=reserved_ids))
     rank_of = dict(zip(merges.products.tolist(), merges.ranks.tolist(), strict=True))
     scores = {}
     for token, index in model.vocab.items():

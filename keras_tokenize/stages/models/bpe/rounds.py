@@ -1,14 +1,15 @@
-"""The merge loop. Each round fires every merge that nothing can get ahead of.
+"""The merge loop. Each round fires every merge that no earlier merge can spoil.
 
-With the merges 1: c+d, 2: b+cd and 3: a+b, `a+b` is a local minimum, yet it must wait:
+A merge's *time* is its place in the order of firing. With the merges 1: c+d, 2: b+cd and 3: a+b,
+`a+b` is earlier than the pairs beside it, and yet it must wait:
 
     symbols          a    b    c    d
     time               3    -    1         when the pair merges
     from_right         3    2    1         when its left symbol can first be taken from the right
     fires              0    0    1         3 is later than the 2 beside it
 
-A *cell* is an int64: a symbol's position in the high half, then a flag for the start of a word,
-then the symbol. One gather thus moves all three.
+The loop works on *cells*. A cell is an int64 that holds a symbol's position in its high half, then
+a flag for the start of a word, then the symbol. So one gather moves all three.
 """
 
 import numpy as np
@@ -16,8 +17,9 @@ import tensorflow as tf
 
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, after, before, take
-from keras_tokenize.arrays.filters import MANY, keep, keep_many
+from keras_tokenize.arrays.filters import keep, keep_many
 from keras_tokenize.arrays.lookup import StaticTable
+from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import loop, only_if
 from keras_tokenize.stages.models.bpe.merge_order import (
     FIELD_BITS,
@@ -30,10 +32,9 @@ from keras_tokenize.stages.models.bpe.merge_order import (
 
 _STARTS_WORD = 1 << 22
 _SYMBOL = _STARTS_WORD - 1
-_LEFT_SHIFT = 42  # Pushes all but the symbol out of a cell.
-# With fewer, random text takes many more rounds. More gain nothing.
+_LEFT_SHIFT = 42  # Shifting a cell left by this leaves only its symbol.
+# How often the bounds are tightened. With fewer, random text takes many more rounds.
 _REFINEMENTS = 2
-_MOST_UNITS = 400  # A larger square table would not stay in the cache.
 
 
 class MergeRounds(tf.Module):
@@ -48,12 +49,12 @@ class MergeRounds(tf.Module):
         )
 
     def __call__(self, symbols: Tensor, at: Tensor, starts_word: Tensor) -> tuple[Tensor, Tensor]:
-        """The ids after merging, and for each the entry of `at` (ascending) of its first symbol."""
+        """The ids after merging, and for each the `at` of its first symbol. `at` ascends."""
         flags = tf.cast(starts_word, tf.int64) * _STARTS_WORD
         cells = tf.bitwise.left_shift(tf.cast(at, tf.int64), 32) | flags | symbols
 
         def are_many(done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
-            return _can_merge(lowest) & (tf.size(cells) > MANY)
+            return _can_merge(lowest) & routes.counted_filter(tf.size(cells))
 
         done, *state = loop(are_many, self._large_step, (cells[:0], *self._look_up_units(cells)))
         cells = loop(lambda *state: _can_merge(state[2]), self._small_step, tuple(state))[0]
@@ -67,7 +68,7 @@ class MergeRounds(tf.Module):
     def _large_step(
         self, done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor
     ) -> tuple[Tensor, ...]:
-        """Cells that no neighbour can ever take join `done`, once there are enough of them."""
+        """A round for many cells. If enough of them can never merge again, those move to `done`."""
         cells, stays, is_final = self._round(cells, entries, lowest)
 
         def set_aside() -> tuple[Tensor, ...]:
@@ -75,12 +76,14 @@ class MergeRounds(tf.Module):
             finished = tf.concat([done, *keep_many(is_final, cells)], 0)
             return finished, cells | flags, stays & ~is_final
 
-        are_enough = tf.reduce_sum(tf.cast(is_final, tf.int32), 0) * 8 > tf.size(cells)
+        are_enough = routes.finished_symbols(
+            tf.reduce_sum(tf.cast(is_final, tf.int32), 0), tf.size(cells)
+        )
         finished, left, staying = only_if(are_enough, set_aside, (done, cells, stays))
         return finished, *self._look_up(*keep_many(staying, left))
 
     def _look_up_units(self, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Before the first round there are few kinds of symbols, so a square table serves."""
+        """`_look_up` for the first round, when all symbols are units and fit a square table."""
         if self._units is None or self._unit_entries is None:
             return self._look_up(cells)
         last = len(self._units)
@@ -90,13 +93,21 @@ class MergeRounds(tf.Module):
         return cells, entries, tf.reduce_min(entries, 0)
 
     def _look_up(self, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """A flag on the right symbol makes a key that has no entry, so no pair spans two words."""
+        """Returns the cells, the table entry of each cell and the next, and the lowest entry.
+
+        The flag for the start of a word is part of the key. No entry has it, so no pair spans two
+        words.
+        """
         right = after(cells) & (_STARTS_WORD | _SYMBOL)
         entries = self._entries.lookup(tf.bitwise.left_shift(cells, _LEFT_SHIFT) | right)
         return cells, entries, tf.reduce_min(entries, 0)
 
     def _round(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
-        """The cells, with each product in its left part's place; which stay; which are final."""
+        """Fires one round of merges.
+
+        Returns the cells, with each product in the place of its left part, a mask of the cells that
+        stay, and a mask of those that can never merge again.
+        """
         merges = tf.bitwise.right_shift(entries, MERGE_SHIFT)
         safe, is_final = _safe_merges(tf.cast(merges, tf.int32), entries, tf.equal(entries, lowest))
         fires = safe
@@ -126,7 +137,7 @@ class MergeRounds(tf.Module):
 def _unit_entries(order: MergeOrder) -> Tensor | None:
     """The entries of all pairs of merging units, and a last row and column for any other."""
     units = order.merging_units
-    if units is None or len(units) > _MOST_UNITS:
+    if units is None or not routes.square_table(len(units)):
         return None
     table = np.full((len(units) + 1,) * 2, NO_ENTRY)
     at = np.flatnonzero((order.lefts >= units.start) & (order.rights >= units.start))
@@ -135,7 +146,10 @@ def _unit_entries(order: MergeOrder) -> Tensor | None:
 
 
 def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> tuple[Tensor, Tensor]:
-    """Pairs whose symbols no neighbour can take before their time, and symbols never taken."""
+    """Returns a mask of the pairs that may merge now, and a mask of the symbols that never can.
+
+    A pair may merge if no neighbour can take either of its symbols before the pair's own time.
+    """
     from_left = tf.cast(tf.bitwise.right_shift(entries, FIELD_BITS), tf.int32) & NO_MERGE
     from_right = tf.cast(entries, tf.int32) & NO_MERGE
     # A neighbour has to grow before it can take a symbol, and may be taken itself before that.
@@ -158,7 +172,7 @@ def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> tuple[Ten
         in_run = arrays.place(in_step, at, tf.size(times), False)
         return safe | (in_run & (right_is_safe | is_lowest))
 
-    # A short run loses a round at most by waiting.
+    # Only long runs need this. A short one finishes at most one round later without it.
     return only_if(tf.reduce_any(repeats & before(repeats, 2), 0), alternate, safe), is_final
 
 

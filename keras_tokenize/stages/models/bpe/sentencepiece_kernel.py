@@ -15,27 +15,30 @@ from keras_tokenize.errors import Refusal
 from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.models.bpe import BPE
 from keras_tokenize.stages.models.bpe.first_symbols import Alphabet, FirstSymbols
+from keras_tokenize.stages.models.bpe.merges import Merges
 from keras_tokenize.stages.models.bpe.proto import byte_pair_proto
 
 
 class SentencePieceKernel(BPE):
-    """All but the merging is the native engine's: whole words, cuts, dropped bytes and spans."""
+    """Replaces only the merging. Whole words, cuts, dropped bytes and spans are those of `BPE`."""
 
     def __init__(self, model: spec.BPE, spelling: Spelling) -> None:
         if not (isinstance(model, spec.BPE) and spelling.byte_level):
             raise Refusal("engine", "sentencepiece", 'it runs byte-level BPE only. Use "native".')
-        alphabet = Alphabet(model, spelling)
+        super().__init__(model, spelling)
+
+    def _build_merging(
+        self, model: spec.BPE, alphabet: Alphabet, merges: Merges
+    ) -> tuple[FirstSymbols, tf.Module]:
         if alphabet.stand_ins:
             reason = 'SentencePiece cannot merge an unknown token. Use engine="native".'
             raise Refusal("model.unk_token", model.unk_token, reason)
-        proto = byte_pair_proto(model, spelling.reserved_ids)
-        super().__init__(model, spelling)
+        proto = byte_pair_proto(model, self._spelling.reserved_ids, merges)
 
         code_points, lengths = np.zeros((2, max(model.vocab.values(), default=0) + 1), np.int64)
         for token, index in model.vocab.items():
             code_points[index], lengths[index] = ord(token[:1] or " "), len(token)
-        self._units = FirstSymbols(alphabet, code_points)
-        self._rounds = KernelRounds(proto, lengths)
+        return FirstSymbols(alphabet, code_points), KernelRounds(proto, lengths)
 
 
 class KernelRounds(tf.Module):
@@ -48,7 +51,7 @@ class KernelRounds(tf.Module):
         self._lengths = tf.constant(lengths, tf.int32)
 
     def __call__(self, code_points: Tensor, at: Tensor, is_first: Tensor) -> tuple[Tensor, Tensor]:
-        """The ids of the tokens, and the `at` of each one's first unit."""
+        """The ids of the tokens, and for each token the entry of `at` for its first unit."""
         words = tf.raw_ops.UnicodeEncode(
             input_values=tf.cast(code_points, tf.int32),
             input_splits=positions(tf.concat([is_first, [True]], 0)),

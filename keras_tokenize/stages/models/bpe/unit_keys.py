@@ -1,4 +1,8 @@
-"""The tokens that a word starts as under BPE: one per character, with its affixes."""
+"""The single-unit tokens that a word starts as under BPE.
+
+With a prefix such as `##` or a suffix such as `</w>`, one unit has different tokens at different
+places in a word. So tokens are found by a *unit key*, which holds the unit and its place.
+"""
 
 from keras_tokenize import spec
 from keras_tokenize.spelling import Spelling
@@ -9,7 +13,7 @@ ENDS_WORD = 2
 
 
 def unit_ids(model: spec.BPE, spelling: Spelling) -> dict[int, int]:
-    """By unit key, those that a text can hold."""
+    """The id of each unit key that a text can produce."""
     prefix, suffix = model.continuing_subword_prefix, model.end_of_word_suffix
     affixes = {0: ("", "")}
     if prefix:

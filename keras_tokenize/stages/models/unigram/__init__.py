@@ -8,6 +8,7 @@ import tensorflow as tf
 from keras_tokenize import arrays, spec
 from keras_tokenize.arrays import Tensor
 from keras_tokenize.errors import Refusal
+from keras_tokenize.runtime import routes
 from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.models.unigram.cuts import PieceCuts
@@ -20,13 +21,18 @@ from keras_tokenize.stages.models.units import Units, spell_in_units, split_unit
 from keras_tokenize.text import Text
 from keras_tokenize.text.tokens import Tokens
 
-MAX_PIECE_UNITS = 512  # As in SentencePiece. A chunk of a long word takes its square in memory.
+# SentencePiece has the same limit. Each chunk of a long word takes its square in memory.
+MAX_PIECE_UNITS = 512
 MAX_SCORE = 1e200  # No sum of these overflows.
 _UNKNOWN_PENALTY = 10.0
 
 
 class Unigram(Model):
-    """With float32 sums, words have graded pieces for ids until they are seen in context."""
+    """Splits words with Viterbi, and then resolves unknown tokens.
+
+    For a `.model`, whose sums are float32, `encode` returns each piece packed with its winning
+    margin. `in_context` re-checks the close calls and unpacks real ids.
+    """
 
     def __init__(self, model: spec.Unigram, spelling: Spelling) -> None:
         super().__init__()
@@ -46,7 +52,8 @@ class Unigram(Model):
         self._unknowns, literal = None, b""
         if model.unk_id is not None:
             literal = spelling.spell(model.pieces[model.unk_id]) or b""
-            # Unknown units alone outscore a piece only if scores are positive.
+            # Fused unknown tokens can spell a piece if it holds the unknown token's own text, or if
+            # scores are positive, so that a run of unknown units can outscore it.
             fusable = {
                 piece: index
                 for piece, index in pieces.items()
@@ -55,10 +62,10 @@ class Unigram(Model):
             self._unknowns = Unknowns(model, spelling, fusable)
 
         self._foreign = None
-        if not (spelling.byte_level or model.float32_sums):
+        if not (spelling.byte_level or model.float32_sums) and routes.foreign_runs():
             self._foreign = ForeignRuns(pieces, unknown_score, self._viterbi.score_error)
 
-        # An array, since a module would look into each item of a list.
+        # This is an array because `tf.Module` would look into each item of a list.
         self._likely_words = np.array(_likely_words(pieces, spelling), object)
         self._cuts = PieceCuts(pieces, literal, self._viterbi.sums_are_exact or model.float32_sums)
 
@@ -139,7 +146,10 @@ def _check(
 
 
 def _likely_words(pieces: Mapping[bytes, int], spelling: Spelling) -> list[bytes]:
-    """Where words start with a space or at a cut, other pieces would only slow their lookup."""
+    """The pieces that can be a whole word. Any others would only slow the lookup of words.
+
+    If pieces have leading spaces, a word starts with a space or, after a cut, with punctuation.
+    """
     spaces = (b" ", spelling.spell("▁") or b" ")
     if not any(piece.startswith(spaces) for piece in pieces):
         return list(pieces)

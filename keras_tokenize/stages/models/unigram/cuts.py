@@ -1,11 +1,11 @@
-"""Cuts that turn words which the lookup would miss into words that it knows.
+"""Cuts that split a word which the whole-word table would miss into words that it holds.
 
 text        _  s  a  i  d  .  "  _  (  s  o      no piece holds `d.`, `."`, `_(` or an inner space
 any sums                   ^  ^                  a mark that ends a word has only one path
 exact sums  ^              ^  ^  ^  ^
 
-A cut restarts the sum of scores. Unless sums are exact, that changes how the rest is rounded,
-and so which of two equal paths wins.
+A cut restarts the sum of scores. Unless sums are exact, that changes how later additions round, and
+so which of two equal paths wins. With inexact sums, only the marks that end a word are cut off.
 """
 
 from collections.abc import Collection
@@ -24,7 +24,7 @@ _SPACE = 0x20
 class PieceCuts(tf.Module):
     def __init__(self, pieces: Collection[bytes], unknown: bytes, sums_are_exact: bool) -> None:
         super().__init__()
-        # Unknown tokens fuse, so a cut must be followed by a byte that cannot start one.
+        # Neighbouring unknown tokens fuse, so the byte after a cut must not be able to start one.
         is_known = [bytes([b]) in pieces and bytes([b]) != unknown[:1] for b in range(256)]
         separable = ~held_pairs(pieces) & is_known
         self._separable = tf.constant(separable.ravel())

@@ -1,10 +1,12 @@
-"""Runs of characters from a script that the vocabulary lacks. They fuse into one unknown token.
+"""Shortens runs of characters from a script that the vocabulary lacks.
+
+Such a run fuses into one unknown token anyway, so Viterbi need not step through all of it.
 
 word       a  中 文 字 体 库 b         no piece holds a character that starts with E4, E5 or E6
 skipped    0  0  0  0  1  1  0         these count as part of the character before them
 
-Skipping makes all later sums less negative by the same amount. Enough characters stay that those
-sums round as they would have.
+Skipping characters raises all later sums by the same amount. Enough of them are kept that those
+sums still round as they would have.
 """
 
 import functools
@@ -22,12 +24,12 @@ _MOST_KEPT = 4
 
 
 class ForeignRuns:
-    """`score_error` is how far a score may be from one whose sums are exact."""
+    """`score_error` is how far any score is from a value that float64 would add up exactly."""
 
     def __init__(self, pieces: Collection[bytes], unknown_score: float, score_error: float) -> None:
         held = b"".join(pieces)
         self._leads = [lead for lead in _THREE_BYTE_LEADS if lead not in held]
-        # The error drops out of any sum that is 2⁵⁵ times as large.
+        # The error is rounded away in any float64 sum that is 2⁵⁵ times as large.
         needed = score_error * 2.0**55 / -unknown_score if unknown_score < 0 else math.inf
         self._kept = max(math.ceil(needed), 1) if needed <= _MOST_KEPT else 0
 

@@ -1,13 +1,16 @@
-"""The forward pass of Viterbi, over many stretches of units at once. These are called lanes.
+"""The forward pass of Viterbi, run on many stretches of units at once.
 
-Lanes go longest first, so those still running at a step are always the first few.
+Each stretch is a *lane*, and each step handles one unit of every lane. Lanes are sorted longest
+first, so the lanes that are still running are always the first few. A *slot* is one lane at one
+step, and slots are stored step by step:
 
 lane 0    a  b  c        step     0     1     2
 lane 1    d  e           lanes    0 1   0 1   0
                          slots    a d   b e   c
 
-Each step starts a walker in every lane, with the best score so far, and moves all walkers down
-the trie. A walker that arrives at a piece bids its score plus the piece's.
+Each step starts a *walker* at the root of the trie in every lane, carrying the lane's best score so
+far, and moves all older walkers down the trie. A walker that reaches the end of a piece makes a
+*bid*: its score plus the piece's. The highest bid in a lane wins the slot.
 """
 
 from collections.abc import Callable
@@ -20,12 +23,14 @@ import tensorflow as tf
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, take
 from keras_tokenize.arrays.chains import concat_list, empty_list, push
-from keras_tokenize.arrays.filters import MANY, Keep, keep, keep_many
+from keras_tokenize.arrays.filters import Keep, keep, keep_many
+from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import loop
 from keras_tokenize.stages.models.units import Units
 from keras_tokenize.text.trie import SymbolTrie
 
-# A graded piece is its number, followed by this many bits that say by how much its bid won.
+# A *graded* piece is a piece's number with a grade in this many low bits. The grade is the margin
+# by which its bid won, in steps of `GRADE_STEP`.
 GRADE_BITS = 9
 MAX_GRADE = (1 << GRADE_BITS) - 1
 GRADE_STEP = 2.0**-10
@@ -33,12 +38,12 @@ _BINS = 24
 
 
 class Schedule(NamedTuple):
-    """The order of work.
+    """The order in which lanes and their units are handled.
 
     Attributes:
-        order: The given lanes, longest first.
-        units: The unit in each slot.
-        splits: Where each step's slots start, and then their number.
+        order: The numbers of the given lanes, longest first.
+        units: The position of the unit in each slot.
+        splits: Where each step's slots start, followed by the number of slots.
     """
 
     order: Tensor
@@ -47,7 +52,7 @@ class Schedule(NamedTuple):
 
 
 def schedule_lanes(starts: Tensor, lengths: Tensor) -> Schedule:
-    # Sorting is slow, so it is only for the few lanes that are too long to have their own bin.
+    # Sorting is slow. So lanes are put into a bin for each length, and only long ones are sorted.
     bins = tf.minimum(lengths, _BINS - 1)
     *short, long = tf.dynamic_partition(tf.range(tf.size(lengths)), bins, _BINS)
     long = take(long, tf.math.top_k(take(lengths, long), tf.size(long)).indices)
@@ -61,21 +66,25 @@ def schedule_lanes(starts: Tensor, lengths: Tensor) -> Schedule:
 
 
 class _Walkers(NamedTuple):
-    """Those that started last come first."""
+    """The walkers that are in the trie. Those that started last come first."""
 
     lanes: Tensor
     nodes: Tensor
     scores: Tensor
 
 
-# From a step, its first slot and its number of lanes, the scores of paths that start there.
+# Takes a step, its first slot and its number of lanes. Returns the scores of paths starting there.
 _Entry = Callable[[Tensor, Tensor, Tensor], Tensor]
-# From a step's walkers, their bids, and each lane's bid of one unit and best bid, what to keep.
+# Takes a step's walkers, their bids, each lane's bid for a single unit, and each lane's best bid.
+# Returns what to keep of the step.
 _Record = Callable[[_Walkers, Tensor, Tensor, Tensor], Tensor]
 
 
 class Lattice(tf.Module):
-    """Pieces are known by their place in the list; `unknown` stands for a unit that is none."""
+    """Scores paths. Pieces are numbered by their place in the list that is given.
+
+    The number `unknown` stands for a single unit that is no piece.
+    """
 
     def __init__(
         self, symbols: np.ndarray, lengths: np.ndarray, scores: np.ndarray, unknown_score: float
@@ -91,17 +100,17 @@ class Lattice(tf.Module):
     def last_pieces(
         self, symbols: Tensor, schedule: Schedule, entry_scores: Tensor, graded: bool
     ) -> Tensor:
-        """For each slot, the last piece of the best path that ends with its unit.
+        """For each slot, the last piece of the best path that ends with the slot's unit.
 
         Args:
-            symbols: Of all units.
+            symbols: The symbols of all units.
             schedule: The lanes.
             entry_scores: For each slot, the score of a path that starts there, or -inf.
-            graded: Whether to give graded pieces.
+            graded: Whether to pack each piece with the margin by which it won.
         """
 
         def winners(walkers: _Walkers, bids: Tensor, single: Tensor, best: Tensor) -> Tensor:
-            # Of equal bids the last is placed, which is the one that started first.
+            # Among equal bids `place` keeps the last, whose walker started first.
             # Losers go to a spare place, which is cheaper than leaving them out.
             count = tf.size(best)
             places = tf.where(tf.equal(bids, take(best, walkers.lanes)), walkers.lanes, count)
@@ -127,7 +136,10 @@ class Lattice(tf.Module):
         return tf.where(longer >= 0, longer, singles)
 
     def pieces_at(self, units: Units, starts: Tensor) -> list[Tensor]:
-        """Every piece at `starts`, shortest first: which start, its length less one, its number."""
+        """Every piece that starts at one of `starts`, shortest first.
+
+        Returns three vectors: the index into `starts`, the length minus one, and the piece.
+        """
         root = self._trie.root
 
         def advance(depth: Tensor, walkers: Tensor, nodes: Tensor, found: Tensor) -> tuple:
@@ -145,10 +157,11 @@ class Lattice(tf.Module):
         return tf.unstack(concat_list(found, tf.int32, [-1, 3]), 3, axis=1)
 
     def transfers(self, symbols: Tensor, starts: Tensor, length: int, origin: float) -> Tensor:
-        """What the best path through each lane adds, from each way in to each way out.
+        """For each lane, the best score that a path can gain between each way in and each way out.
 
-        Entry `[lane, i, j]` is for the jth of the lane's first `max_length` bounds between units
-        and the ith of its last. Sums begin at `origin`, which affects only their rounding.
+        A path can enter at any of the lane's first `max_length` boundaries between units, and leave
+        at any of its last `max_length`. Entry `[lane, i, j]` is for leaving at the ith and entering
+        at the jth. Sums begin at `origin`, which affects only their rounding.
         """
         ways = self.max_length
         schedule = schedule_lanes(starts, tf.fill(tf.shape(starts), length))
@@ -170,7 +183,11 @@ class Lattice(tf.Module):
         recorded_steps: Tensor,
         record_type: tf.DType,
     ) -> tuple[Tensor, Tensor]:
-        """The records of the last steps end to end, and the piece that each slot is by itself."""
+        """Runs all steps.
+
+        Returns what `record` kept of the last `recorded_steps` steps, end to end, and for each slot
+        the piece that its unit is by itself.
+        """
         root = self._trie.root
         counts = tf.expand_dims(arrays.lengths_of(schedule.splits), 1)
         steps = tf.size(counts)
@@ -216,14 +233,15 @@ class Lattice(tf.Module):
         state = (0, tf.constant([0]), unreached, nobody, records)
         if not score_shape:
             # A step has about three walkers for each lane.
-            busy_steps = tf.reduce_sum(tf.cast(counts > MANY // 3, tf.int32))
+            is_busy = tf.broadcast_to(routes.counted_filter(3 * counts), tf.shape(counts))
+            busy_steps = tf.reduce_sum(tf.cast(is_busy, tf.int32))
             state = loop(lambda step, *_: step < busy_steps, partial(advance, keep_many), state)
         records = loop(lambda step, *_: step < steps, partial(advance, keep), state)[-1]
         return concat_list(records, record_type, shape), singles
 
 
 def _rows(values: Tensor, first: Tensor, count: Tensor) -> Tensor:
-    """`values[first : first + count]`, with bounds in vectors of one: it takes fewer ops."""
+    """`values[first : first + count]`. The bounds are vectors of size 1, which saves ops."""
     if values.shape.rank == 1:
         return tf.slice(values, first, count)
     return tf.ensure_shape(tf.strided_slice(values, first, first + count), [None, None])

@@ -1,6 +1,7 @@
-"""The very additions that `sentencepiece` makes, in many short lanes at once.
+"""Repeats the exact float32 additions of `sentencepiece`, in many short lanes at once.
 
-A frontier holds the best score at a bound between units, then the best bids for the next bounds.
+The state of a lane is its *frontier*: the best score at the current boundary between units,
+followed by the best bids so far for the next boundaries. Each column below is one frontier.
 
 lane        a     b         pieces  a -1   b -1   ab -3
 frontier    -9    -10   -11
@@ -17,18 +18,18 @@ from keras_tokenize.arrays import Tensor, take
 from keras_tokenize.stages.models.unigram.lattice import Lattice
 from keras_tokenize.stages.models.units import Units
 
-RESET = 100_000.0  # A score beyond this is taken off the whole frontier.
+RESET = 100_000.0  # `sentencepiece` subtracts a score beyond this from the whole frontier.
 
 
 class Bids(NamedTuple):
-    """Every piece that starts in a lane, longest first.
+    """Every piece that starts in one of the lanes, longest first.
 
     Attributes:
-        lanes: The lane that it starts in.
-        lasts: Its last unit, which may lie beyond the lane.
-        pieces: Its number.
-        cells: Its place in `scores`, once that is flat.
-        scores: By step, length and lane, or -inf.
+        lanes: The lane that each piece starts in.
+        lasts: Each piece's last unit, which may lie beyond the lane.
+        pieces: Each piece's number.
+        cells: Each piece's index into the flattened `scores`.
+        scores: The pieces' scores by step, length and lane, with -inf where there is no piece.
     """
 
     lanes: Tensor
@@ -49,7 +50,11 @@ def find_bids(lattice: Lattice, scores: Tensor, units: Units, starts: Tensor, en
 
 
 def replay(bids: Bids, entries: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-    """Each lane's last frontier, as a column, and which cells beat all bids before them."""
+    """Runs each lane from its frontier in `entries`.
+
+    Returns each lane's last frontier as a column, and a mask of the cells whose bid beat all
+    earlier bids.
+    """
     unreached = tf.fill([1, tf.size(lengths)], -np.inf)
 
     def advance(state: tuple[Tensor, Tensor], scores: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,16 +1,19 @@
-"""The paths of `sentencepiece`, which keeps one float32 score from the start of a text.
+"""Finds the paths of `sentencepiece`, which keeps one float32 score from the start of a text.
 
-Words were split by themselves in float64. Rounding can change only a fragile one: one whose path
-wins by less than the error at its running score, or in which that score may be reset.
+Each word was first split by itself, in float64. Float32 rounding can change that split only in a
+*fragile* word: one whose path wins by less than the rounding error at its running score, or one in
+which `sentencepiece` may reset that score. The work is done on *parts*. A short word is one part,
+and a long word is many parts that are all fragile.
 
 parts      the            ab             so
 fragile                   ^
 addends    -4  0  0       -2  +6  -6.1   -7  0  0       its gains, then two corrections
 sums       -4             -6   0  -6.1   -13.1
 
-A fragile part is replayed from the sum before it, and its corrections swap the sum after it for
-the outcome. That may move later sums, so it is repeated. What did not move is exact, since each
-part depends only on those before it. A long word is many parts, all fragile.
+One running sum over the pieces' scores guesses the score before each part. Each fragile part is
+then replayed from that guess. Two corrections follow it in the sum: the first cancels the guessed
+score, and the second adds the replayed one. That can move later sums, so the step is repeated. A
+part depends only on the parts before it, so everything before the first sum that moved is exact.
 """
 
 from typing import NamedTuple
@@ -27,7 +30,8 @@ from keras_tokenize.stages.models.unigram.replay import RESET, find_bids, replay
 from keras_tokenize.stages.models.units import Units
 
 MAX_FLOAT32_SCORE = 1e15
-_ABSORBING = 2.0**100  # Added and taken off again, it turns any sum of such scores into 0.
+# Adding this and subtracting it again rounds any running score to 0, which restarts the sum.
+_ABSORBING = 2.0**100
 _PART_UNITS = 32
 _WINDOW_CELLS = 1 << 19
 _MAX_ROUNDS = 12
@@ -38,9 +42,9 @@ class _Parts(NamedTuple):
 
     Attributes:
         starts: Each part's first unit.
-        ends: Where it stops.
-        margins: The least by which a piece of its path wins.
-        ends_row: Whether the score starts anew after it.
+        ends: The unit just past each part.
+        margins: The smallest margin by which a piece on the part's path won.
+        ends_row: Whether the part ends a text, so that the score restarts after it.
     """
 
     starts: Tensor
@@ -61,12 +65,12 @@ class Rounding(tf.Module):
     def last_pieces(
         self, units: Units, pieces: Tensor, margins: Tensor, word_splits: Tensor
     ) -> Tensor:
-        """For each unit on a final path, the piece that ends with it.
+        """For each unit that ends a piece of a final path, that piece.
 
         Args:
-            units: Of all words.
-            pieces: Of all words' own best paths.
-            margins: For each word, the least by which one of its pieces wins.
+            units: The units of all words.
+            pieces: The pieces of each word's own best path, end to end.
+            margins: For each word, the smallest margin by which one of its pieces won.
             word_splits: Where each row's words start.
         """
         count = tf.size(units.symbols)
@@ -79,7 +83,7 @@ class Rounding(tf.Module):
             stop = arrays.count_below(parts.starts, [start + span])[0]
             window = _Parts(*(column[first:stop] for column in parts))
             settled, frontier, wins = self._settle(units, gains, window, frontier)
-            # Work on what did not settle is lost, so a window is kept in step with progress.
+            # Work on parts that did not settle is wasted, so the window shrinks when few settle.
             span = tf.minimum(4 * (take(window.ends, settled - 1) - start), self._window_units)
             return first + settled, span, frontier, chains.push(found, wins)
 
@@ -88,11 +92,14 @@ class Rounding(tf.Module):
         state = (0, self._window_units, frontier, found)
         found = loop(lambda first, *_: first < tf.size(parts.starts), advance, state)[-1]
         lasts, pieces = tf.unstack(chains.concat_list(found, tf.int32, [-1, 2]), 2, axis=1)
-        # Off the paths too, no piece may reach back out of its word.
+        # Other units get a piece of length 1, since no piece may reach back out of its word.
         return arrays.place(pieces, lasts, count, self._lattice.unknown)
 
     def _is_fragile(self, parts: _Parts, magnitudes: Tensor) -> Tensor:
-        """Each unit adds at most half a last place of error to each of two rival bids."""
+        """Whether rounding, or a reset, could change each part's path.
+
+        Each unit adds an error of at most half a float32 step to each of two rival bids.
+        """
         steps = tf.cast(parts.ends - parts.starts + 1, tf.float32)
         reach = magnitudes + steps * self._max_gain
         return (parts.margins <= steps * reach * 2.0**-23) | (reach >= RESET - 1)
@@ -100,12 +107,16 @@ class Rounding(tf.Module):
     def _settle(
         self, units: Units, gains: Tensor, parts: _Parts, frontier: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """How many parts are now exact (one at least), the frontier after them, and their wins."""
+        """Makes the first parts of a window exact, and always at least one.
+
+        Returns how many parts are exact, the frontier after them, and the winning bids of the
+        replayed ones as rows of (last unit, piece).
+        """
         count = tf.size(parts.starts)
         sums = _Sums(parts, gains, frontier[0])
         guesses = sums.corrected(tf.zeros([0], tf.int32), tf.zeros([0]), tf.zeros([0]))
         magnitudes = tf.abs(sums.before(guesses, tf.range(count)))
-        # Past a reset the guesses say nothing, so those parts wait for the next window.
+        # After a reset the guesses are useless, so those parts wait for the next window.
         is_in_reach = (magnitudes < 1.02 * RESET) | tf.equal(tf.range(count), 0)
         is_chosen = is_in_reach & self._is_fragile(parts, 1.01 * magnitudes)
         chosen = positions(is_chosen)
@@ -136,7 +147,7 @@ class Rounding(tf.Module):
             def unsettled(rounds: Tensor, steady: Tensor, *_: Tensor) -> Tensor:
                 return (rounds < _MAX_ROUNDS) & (steady < tf.size(chosen))
 
-            # In a run of one character, frontiers tend to repeat.
+            # The first guess reuses the window's frontier. In a run of one character it often fits.
             entries = _moved(frontier, sums.before(guesses, chosen))
             state = (0, 0, guesses, entries, entries, tf.zeros([0], tf.bool))
             _, steady, totals, _, exits, wins = loop(unsettled, again, state)
@@ -200,7 +211,10 @@ def _parts_of(units: Units, margins: Tensor, word_splits: Tensor) -> _Parts:
 
 
 def _moved(frontiers: Tensor, scores: Tensor) -> Tensor:
-    """Frontiers shifted to start at `scores`. Between words, they hold nothing else."""
+    """Shifts each frontier so that its first entry is the one in `scores`.
+
+    Between words, a frontier has no other finite entry, so there the shift is exact.
+    """
     return tf.concat([[scores], frontiers[1:] + (scores - frontiers[0])], 0)
 
 

@@ -1,4 +1,4 @@
-"""What becomes of unknown tokens: neighbours fuse, and the result is looked up or spelled in bytes.
+"""Unknown tokens: neighbours fuse into one, which is then looked up or spelled out in bytes.
 
 word       a  é        ñ        b
 path       a  <unk>    <unk>    b
@@ -57,7 +57,7 @@ class Unknowns(tf.Module):
         return tokens if spans else Tokens(tokens.splits, tokens.ids)
 
     def _in_bytes(self, words: Text, tokens: Tokens, at: Tensor) -> Tokens:
-        """Spells out each token at `at`, unless one of its bytes has no piece."""
+        """Replaces each token at `at` by its byte tokens, unless the vocabulary lacks one."""
         count = tf.size(tokens.ids)
         covered, byte_splits = arrays.ranges(take(tokens.starts, at), take(tokens.ends, at))
         values = tf.cast(take(words.data, covered), tf.int32)

@@ -1,16 +1,18 @@
-"""The best path through each word, in a number of steps that does not grow with the word.
+"""The best path through each word, without a step of the lattice for each unit of a long word.
 
 word       a b c d e f g h i j k l
 segments   a b c|d e f g h i j k l      no piece holds "cd", so every path stops between them
 lanes      a b c|d e f g h
                        g h i j k l      a segment that is still too long is run in chunks
 
-Chunks overlap so that each piece lies inside one. A first pass finds what every chunk adds to
-a score from each way in to each way out; chaining those gives the true scores at its start.
+A long word is cut into segments where no piece can cross. A segment that is still too long is split
+into chunks, which overlap so that every piece lies inside one of them. A first pass finds the score
+that each chunk adds between each way in and each way out. Chaining those gives the true scores at
+the start of every chunk.
 
-The reference adds up float64 scores from the start of the word, and its rounding decides between
-paths of equal score. A word's first lane makes the very same additions. The others start from
-`_FAR`, and so round as the reference does once a sum has grown.
+The reference adds float64 scores from the start of the word, and its rounding decides between paths
+of equal score. A word's first lane makes exactly the same additions. Its other segments start from
+the score `_FAR`, so that they round as the reference does once its sum has grown.
 """
 
 from typing import NamedTuple
@@ -31,14 +33,14 @@ _UNITS_PER_CUT = 16
 
 
 class _Lanes(NamedTuple):
-    """Segments, or their chunks.
+    """The stretches that the lattice runs on: segments, or the chunks of long segments.
 
     Attributes:
         starts: Each lane's first unit.
-        lengths: Its number of units.
-        scores: The score at its start.
-        chunks: The lanes that carry on from the one before.
-        chunk_scores: For each of those, the scores at its first bounds between units.
+        lengths: Each lane's number of units.
+        scores: The score at each lane's start.
+        chunks: The lanes that continue the lane before them.
+        chunk_scores: For each of `chunks`, the scores at its first boundaries between units.
     """
 
     starts: Tensor
@@ -54,8 +56,9 @@ class Viterbi(tf.Module):
     ) -> None:
         super().__init__()
         self.lattice = Lattice(symbols, lengths, scores, unknown_score)
-        # Scores from SentencePiece are float32, give or take a last bit lost in JSON. Their sums
-        # are exact, and that bit drops out of a sum of a few. Other scores round at every step.
+        # Scores that come from SentencePiece are float32 values, so their float64 sums are exact.
+        # JSON may have changed a last bit, but that error rounds away after a few additions. Sums
+        # of other scores round at every step, so their words are cut much later.
         all_scores = np.append(scores, unknown_score)
         error = np.abs(all_scores - np.round(all_scores * 2**30) / 2**30).max()
         self.score_error = float(error)
@@ -68,7 +71,7 @@ class Viterbi(tf.Module):
         self._joins = StaticTable(pairs, np.ones(len(pairs), np.int32), 0)
 
     def best_paths(self, units: Units, graded: bool) -> tuple[Tensor, Tensor]:
-        """Each piece's first unit and its number, which is past the last for an unknown unit."""
+        """The first unit and the number of each piece. An unknown unit gets `lattice.unknown`."""
         bounds = only_if(
             tf.reduce_max(arrays.lengths_of(units.bounds)) > self._uncut_units,
             lambda: self._segment_bounds(units),
@@ -80,7 +83,10 @@ class Viterbi(tf.Module):
         return firsts, take(last_pieces, lasts)
 
     def trace_back(self, last_pieces: Tensor, bounds: Tensor) -> tuple[Tensor, Tensor]:
-        """The first and last unit of each piece on the paths from one bound to the next."""
+        """Follows `last_pieces` backwards through each stretch between two of `bounds`.
+
+        Returns the first and the last unit of each piece on those paths.
+        """
         count = tf.size(last_pieces)
         starts_segment = arrays.mask_at(bounds, count)
 
@@ -98,7 +104,7 @@ class Viterbi(tf.Module):
         offsets, _ = arrays.ranges(0, ends - tail_starts)
         pairs = _pair(take(units.symbols, at - 1), take(units.symbols, at))
         free = positions(tf.equal(self._joins.lookup(pairs), 0))
-        # Sorting lanes is dear, so a block of units keeps only its first cut.
+        # Many tiny lanes are costly to sort, so each block of units keeps only its first cut.
         blocks = take(at - (offsets & (_UNITS_PER_CUT - 1)), free)
         is_first = blocks > tf.concat([[-1], blocks], 0)[:-1]
         cuts = take(at, take(free, positions(is_first)))
@@ -127,7 +133,8 @@ class Viterbi(tf.Module):
             -np.inf,
         )
         by_slot = self.lattice.last_pieces(units.symbols, schedule, entry_scores, graded)
-        # Where two chunks overlap, the one that has seen every piece comes at a later step.
+        # Where two chunks overlap, the earlier one has seen every piece. It reaches those units at
+        # a later step, so its result is the one that `place` keeps.
         return arrays.place(by_slot, schedule.units, tf.size(units.symbols))
 
     def _in_chunks(self, units: Units, segments: _Lanes) -> _Lanes:
@@ -143,7 +150,7 @@ class Viterbi(tf.Module):
         chunks = positions(numbers > 0)
         feeders = chunks - 1
         transfers, kinds = self._distinct_transfers(units, take(starts, feeders))
-        # A segment's first chunk has one way in, and owes nothing to the chunk before it.
+        # A segment's first chunk has one way in, and does not depend on the chunk before it.
         opens = tf.equal(take(numbers, feeders), 0)
         openings = tf.expand_dims(take(scores, feeders), 1) + tf.one_hot(
             0, ways, 0.0, -np.inf, dtype=tf.float64
@@ -159,7 +166,10 @@ class Viterbi(tf.Module):
         return _Lanes(starts, lengths, scores, chunks, chunk_scores)
 
     def _distinct_transfers(self, units: Units, starts: Tensor) -> tuple[Tensor, Tensor]:
-        """Those of the distinct chunks, and which is each one's. A long run has few."""
+        """The transfers of the distinct chunks, and for each chunk which of them is its own.
+
+        A long run of one character has very few distinct chunks.
+        """
         spans = take(units.at, starts), take(units.at, starts + self._lane_units)
         distinct, kinds = tf.unique(units.words.substrings(*spans))
         examples = arrays.place(starts, kinds, tf.size(distinct))
@@ -167,5 +177,5 @@ class Viterbi(tf.Module):
 
 
 def _pair(left: Tensor, right: Tensor) -> Tensor:
-    """Two symbols as one int64. It may wrap around, but no two pairs meet."""
+    """Two symbols as one int64. The product may wrap around, but different pairs stay different."""
     return left * (1 << 32) + right

@@ -1,0 +1,120 @@
+"""Every threshold that chooses between two ways to the same result.
+
+A *route* is a shortcut that is faster for some inputs. Each function here says whether to take one.
+A wrong choice costs time and never changes a result, so a choice may rest on a sample of the batch.
+`python -m benchmarks.routes` measures what each route buys.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from keras_tokenize.runtime import Tensor
+
+CHUNK_BYTES = 1 << 20
+_LONG_TEXT = 8192
+
+ROUTES: dict[str, "Route"] = {}
+
+
+class Route:
+    """A rule that says whether to take a route, and that a test or a benchmark can overrule."""
+
+    def __init__(self, rule: Callable[..., Any]) -> None:
+        self._rule = rule
+        self._forced: bool | None = None
+        ROUTES[rule.__name__] = self
+
+    def __call__(self, *sizes: Any) -> Any:
+        return self._rule(*sizes) if self._forced is None else self._forced
+
+    @contextlib.contextmanager
+    def forced(self, taken: bool) -> Iterator[None]:
+        """Always or never takes the route, in tokenizers that are built and traced inside."""
+        previous, self._forced = self._forced, taken
+        try:
+            yield
+        finally:
+            self._forced = previous
+
+
+# Chosen at every call, by the batch
+
+
+@Route
+def chunks(batch_bytes: Tensor) -> Tensor:
+    """Run the batch in chunks of rows, several at once."""
+    return batch_bytes > CHUNK_BYTES
+
+
+@Route
+def counted_filter(size: Tensor) -> Tensor:
+    """Filter a vector by counting, which takes twenty more ops than `tf.where` but no branches."""
+    return size > 4096
+
+
+@Route
+def single_steps(steps_taken: Tensor) -> Tensor:
+    """Follow chains one step at a time, before the long ones are finished by doubling."""
+    return steps_taken < 64
+
+
+@Route
+def packed_words(size: Tensor, wide_bytes: Tensor) -> Tensor:
+    """Look up short words as integers. Outside ASCII, few words are short or in the table."""
+    return (size >= _LONG_TEXT) & ~_is_mostly_wide(size, wide_bytes)
+
+
+@Route
+def grouped_words(size: Tensor, wide_bytes: Tensor, words: Tensor) -> Tensor:
+    """Find repeated words as integers, in wide text whose words average under six bytes."""
+    return (size >= _LONG_TEXT) & _is_mostly_wide(size, wide_bytes) & (words > size // 6)
+
+
+@Route
+def pair_cuts(size: Tensor, wide_bytes: Tensor) -> Tensor:
+    """Cut words for byte-level BPE where no token can cross. ASCII words are short already."""
+    return _is_mostly_wide(size, wide_bytes)
+
+
+@Route
+def finished_symbols(finished: Tensor, size: Tensor) -> Tensor:
+    """Take the symbols that can never merge again out of BPE's loop."""
+    return finished * 8 > size
+
+
+def _is_mostly_wide(size: Tensor, wide_bytes: Tensor) -> Tensor:
+    return wide_bytes > size // 8
+
+
+# Chosen once, by the tokenizer
+
+
+@Route
+def compared_openings(openings: int) -> bool:
+    """Find where added tokens may start by comparing bytes, instead of by a table of pairs."""
+    return openings <= 8
+
+
+@Route
+def compared_ranges(ranges: int) -> bool:
+    """Test for a set of ASCII characters by comparing with its ranges, instead of by a table."""
+    return ranges <= 8
+
+
+@Route
+def first_byte_filter(members: int) -> bool:
+    """Decode only the wide characters whose first byte occurs in a set, such as white space."""
+    return members <= 64
+
+
+@Route
+def square_table(units: int) -> bool:
+    """Find BPE's first merges in a table of all pairs of units, if that fits the cache."""
+    return units <= 400
+
+
+@Route
+def foreign_runs() -> bool:
+    """Shorten runs of characters that a Unigram vocabulary lacks."""
+    return True
