@@ -5,3 +5,8 @@ MAX_ID = (1 << 21) - 2
 MAX_TEXT_BYTES = 128 << 20
 MAX_BATCH_BYTES = 1 << 30
 MAX_POSITION = (1 << 31) - 1024
+# A padded matrix may have this many cells, and this many more for each token and each row.
+FREE_PADDED_CELLS = 1 << 24
+PADDED_CELLS_PER_TOKEN = 64
+# Up to this `sequence_length`, any number of rows may be padded to it.
+FREE_ROW_LENGTH = 4096

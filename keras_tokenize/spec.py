@@ -3,11 +3,12 @@
 Classes and fields are named as in `tokenizer.json`. A `Sequence` of stages is a tuple here.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
+Side = Literal["left", "right"]
 Behavior = Literal["Removed", "Isolated", "MergedWithPrevious", "MergedWithNext", "Contiguous"]
 
 
@@ -274,6 +275,32 @@ class RobertaProcessing:
 PostProcessor = TemplateProcessing | BertProcessing | RobertaProcessing | ByteLevel
 
 
+def renumbered(stage: PostProcessor, new_id: Callable[[int], int]) -> PostProcessor:
+    """`stage` with `new_id(id)` in place of each token that it adds."""
+
+    def template(parts: tuple[Any, ...]) -> tuple[Any, ...]:
+        return tuple(
+            replace(part, id=new_id(part.id)) if isinstance(part, TemplateToken) else part
+            for part in parts
+        )
+
+    if isinstance(stage, TemplateProcessing):
+        return TemplateProcessing(template(stage.single), template(stage.pair))
+    if isinstance(stage, BertProcessing | RobertaProcessing):
+        return replace(stage, cls_id=new_id(stage.cls_id), sep_id=new_id(stage.sep_id))
+    return stage
+
+
+def single_template(stages: Sequence[PostProcessor]) -> list[int | None]:
+    """The ids that `stages` put around one text, with `None` in the text's place."""
+    for stage in stages:
+        if isinstance(stage, TemplateProcessing):
+            return [part.id if isinstance(part, TemplateToken) else None for part in stage.single]
+        if isinstance(stage, BertProcessing | RobertaProcessing):
+            return [stage.cls_id, None, stage.sep_id]
+    return [None]
+
+
 # Decoders
 
 
@@ -330,6 +357,8 @@ Decoder = (
     | StripDecoder
     | SentencePieceDecoder
 )
+# Python's `str.strip`, whose white space includes four ASCII separators.
+STRIP_WHITE_SPACE = Replace(Pattern(r"\A[\s\x1c-\x1f]+|[\s\x1c-\x1f]+\z", is_regex=True), "")
 
 
 @dataclass(frozen=True)
@@ -341,7 +370,24 @@ class Roles:
     end: int | None = None
     mask: int | None = None
     unk: int | None = None
-    padding_side: Literal["left", "right"] = "right"
+    padding_side: Side = "right"
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a source says beside its stages.
+
+    Attributes:
+        truncation_side: Which end of a long text is cut off.
+        split_special_tokens: Whether special added tokens are left in the text, as ordinary text.
+        model_max_length: The most tokens that the model takes, if that is known.
+        carried: Settings that are only kept for `save_pretrained`, such as the chat template.
+    """
+
+    truncation_side: Side = "right"
+    split_special_tokens: bool = False
+    model_max_length: int | None = None
+    carried: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True)
@@ -354,12 +400,17 @@ class TokenizerSpec:
     # With `None`, tokens are joined by spaces; with no steps, by nothing.
     decoders: tuple[Decoder, ...] | None = None
     roles: Roles = Roles()
+    options: Options = field(default_factory=Options)
     # Ids in the model's vocabulary that no text spells, such as SentencePiece's control pieces.
     reserved_ids: frozenset[int] = frozenset()
     # The `.model` file that this was read from, if `sentencepiece` is the reference.
     sentencepiece_proto: bytes | None = field(default=None, repr=False)
     # The file to name in a refusal. It is never stored and never opened.
     source: str = field(default="tokenizer", compare=False)
+
+    @property
+    def is_byte_level(self) -> bool:
+        return any(isinstance(stage, ByteLevel) for stage in self.pre_tokenizers)
 
     @cached_property
     def vocab(self) -> Mapping[str, int]:

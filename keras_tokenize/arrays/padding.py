@@ -5,15 +5,39 @@ right    7 8 .      left    . 7 8
          9 . .              . . 9
 """
 
-from typing import Any, Literal
+from typing import Any
 
 import tensorflow as tf
 
 from keras_tokenize import arrays, limits
 from keras_tokenize.arrays import Tensor
 from keras_tokenize.runtime.checks import requiring
+from keras_tokenize.spec import Side
 
-Side = Literal["left", "right"]
+_SEND_APART = "Send long and short texts in separate batches, or use a shorter sequence_length."
+
+
+def in_proportion(cells: Tensor, content: Tensor, remedy: str) -> Any:
+    """A context whose ops run only if `cells` is small, or not far more than `content` needs.
+
+    Without this, one long text among many short ones would take memory that grows with the square
+    of a request's size.
+    """
+    allowed = tf.cast(content, tf.int64) * limits.PADDED_CELLS_PER_TOKEN + limits.FREE_PADDED_CELLS
+    return requiring(
+        cells <= tf.minimum(allowed, limits.MAX_POSITION),
+        "The padded result would have ",
+        cells,
+        f" entries, which is too large, or out of all proportion to its tokens. {remedy}",
+    )
+
+
+def to_dense(rows: tf.RaggedTensor, value: Any = None) -> Tensor:
+    """`rows.to_tensor(value)`, unless that is out of proportion."""
+    content = tf.size(rows.flat_values, tf.int64) + rows.nrows(tf.int64)
+    cells = tf.reduce_prod(rows.bounding_shape(out_type=tf.int64))
+    with in_proportion(cells, content, _SEND_APART):
+        return rows.with_flat_values(tf.identity(rows.flat_values)).to_tensor(value)
 
 
 class Padding:
@@ -21,16 +45,24 @@ class Padding:
 
     Args:
         splits: Where each row starts, and then the number of values.
-        length: The width, which no row may exceed. `None` takes the longest row's.
+        length: The width, which no row may exceed. `None` takes the longest row's, and at least
+            1, since a model cannot average over no columns.
         side: The side that the padding goes on.
     """
 
     def __init__(self, splits: Tensor, length: int | None, side: Side) -> None:
         lengths = arrays.lengths_of(splits)
         rows = tf.size(lengths)
-        self._width = tf.maximum(tf.reduce_max(lengths), 0) if length is None else length
-        fits = rows <= limits.MAX_POSITION // tf.maximum(self._width, 1)
-        with requiring(fits, "A batch of ", rows, " rows is too large at this padded length."):
+        content = tf.cast(splits[-1], tf.int64)
+        if length is None:
+            self._width, row_weight = tf.maximum(tf.reduce_max(lengths), 1), 1
+        else:
+            # Whoever chose the length asked for that much in each row.
+            self._width = length
+            row_weight = -(-min(length, limits.FREE_ROW_LENGTH) // limits.PADDED_CELLS_PER_TOKEN)
+        count = tf.cast(rows, tf.int64)
+        cells = count * tf.cast(self._width, tf.int64)
+        with in_proportion(cells, content + count * row_weight, _SEND_APART):
             self._rows = tf.identity(rows)
         starts = tf.range(self._rows) * self._width
         if side == "left":

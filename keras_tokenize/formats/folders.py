@@ -1,5 +1,6 @@
 """A folder of tokenizer files: local, remote, or fetched from the Hugging Face Hub."""
 
+import contextlib
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 from keras_tokenize.formats import files
 
 CONFIGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json")
+CHAT_TEMPLATE = "chat_template.jinja"
+FURTHER_CHAT_TEMPLATES = "additional_chat_templates"
 _VOCABULARY_FILES = ("vocab.json", "merges.txt", "vocab.txt", "*.model")
 
 
 @dataclass(frozen=True)
 class Folder:
-    """Only files directly inside are read, and never under a name that another file gives."""
+    """`names` are its files. None is ever read under a name that another file gives."""
 
     location: str
     names: frozenset[str]
@@ -28,6 +31,9 @@ class Folder:
 
     def path(self, name: str) -> str:
         return os.path.join(self.location, name)
+
+    def subfolder(self, name: str) -> "Folder | None":
+        return Folder.at(self.path(name)) if is_folder(self.path(name)) else None
 
     def json(self, name: str) -> Any:
         """The file's contents, or an empty object if it is absent."""
@@ -58,13 +64,16 @@ def is_folder(location: str) -> bool:
 
 
 def from_hub(repository: str, revision: str | None) -> Folder:
-    """Fetches `tokenizer.json` and the configs, and the older files only where it is missing."""
+    """Fetches `tokenizer.json` and the configs, and vocabulary files only where it is missing."""
     import huggingface_hub
 
     def fetch(*patterns: str) -> Folder:
         try:
             location = huggingface_hub.snapshot_download(
-                repository, revision=revision, allow_patterns=list(patterns), ignore_patterns="*/*"
+                repository,
+                revision=revision,
+                allow_patterns=[*patterns, *CONFIGS, CHAT_TEMPLATE, f"{FURTHER_CHAT_TEMPLATES}/*"],
+                ignore_patterns="*/*.model",
             )
         except Exception as error:  # Its network errors share no base class.
             cause = str(error).strip().partition("\n")[0]
@@ -74,5 +83,35 @@ def from_hub(repository: str, revision: str | None) -> Folder:
             ) from error
         return Folder.at(location) if os.path.isdir(location) else Folder(repository, frozenset())
 
-    folder = fetch("tokenizer.json", *CONFIGS)
-    return folder if "tokenizer.json" in folder.names else fetch(*_VOCABULARY_FILES, *CONFIGS)
+    folder = fetch("tokenizer.json")
+    if "tokenizer.json" not in folder.names:
+        folder = fetch(*_VOCABULARY_FILES)
+    return _checked_as_whole(folder, repository) if folder.names else folder
+
+
+def _checked_as_whole(folder: Folder, repository: str) -> Folder:
+    """Offline, the client hands over whatever is cached, and a missing config changes the ids."""
+    import huggingface_hub
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
+    commit = os.path.basename(folder.location)
+    # A recent client may have cached the repository's list of files, and has then made this check
+    # itself. Clients differ in what they raise if it has not.
+    with contextlib.suppress(Exception):
+        huggingface_hub.get_cached_repo_tree(repository, revision=commit)
+        return folder
+    for name in (name for name in ("tokenizer.json", *CONFIGS) if name not in folder.names):
+        # The cache also records which files the Hub was asked for and did not have.
+        if huggingface_hub.try_to_load_from_cache(repository, name, revision=commit) is not None:
+            continue
+        try:
+            huggingface_hub.hf_hub_download(repository, name, revision=commit)
+        except LocalEntryNotFoundError:
+            raise OSError(
+                f"{repository}: the Hugging Face Hub cannot be reached, and its cache does not "
+                f"tell whether this model has a {name}, which can change the ids. Load it once "
+                f"online, or if no file is missing, pass the folder {folder.location}."
+            ) from None
+        except EntryNotFoundError:
+            continue
+    return Folder.at(folder.location)

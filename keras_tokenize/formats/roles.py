@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Literal
 
 from keras_tokenize import spec
 
@@ -19,7 +18,7 @@ ROLES = tuple(_CONVENTIONAL)
 def with_roles(
     tokenizer: spec.TokenizerSpec,
     named: Mapping[str, str | None] | None = None,
-    padding_side: Literal["left", "right"] | None = None,
+    padding_side: spec.Side | None = None,
 ) -> spec.TokenizerSpec:
     """Gives roles to the `named` tokens, and the roles that are still open to conventional entries.
 

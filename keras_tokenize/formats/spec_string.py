@@ -23,7 +23,10 @@ _SOURCE = "the tokenizer in the saved model"
 
 @files.without_collecting()
 def dump_spec(tokenizer: spec.TokenizerSpec) -> str:
-    header: dict[str, Any] = {"roles": asdict(tokenizer.roles)}
+    header: dict[str, Any] = {
+        "roles": asdict(tokenizer.roles),
+        "options": asdict(tokenizer.options),
+    }
     if tokenizer.sentencepiece_proto is None:
         header["tokenizer"] = tokenizer_json.dump(tokenizer)
         header["reserved_ids"] = sorted(tokenizer.reserved_ids)
@@ -49,7 +52,10 @@ def load_spec(stored: str) -> spec.TokenizerSpec:
             tokenizer = _with_extras(
                 tokenizer_json.parse(header.child("tokenizer").values, _SOURCE), header
             )
-        return replace(tokenizer, roles=_roles(header.child("roles"), len(tokenizer.tokens)))
+        roles = _roles(header.child("roles"), len(tokenizer.tokens))
+        # Format 1 has no options, and its layers behaved as the defaults do.
+        options = _options(Fields(header.get("options", dict, {}), "options"))
+        return replace(tokenizer, roles=roles, options=options)
 
 
 def _unpack(stored: str) -> bytes:
@@ -76,6 +82,15 @@ def _with_extras(tokenizer: spec.TokenizerSpec, header: Fields) -> spec.Tokenize
         model = replace(model, ranks=ranks)
     reserved = (checked_id(index, "a reserved id") for index in header.get("reserved_ids", list))
     return replace(tokenizer, model=model, reserved_ids=frozenset(reserved))
+
+
+def _options(options: Fields) -> spec.Options:
+    return spec.Options(
+        options.choice("truncation_side", ("left", "right"), "right"),
+        options.get("split_special_tokens", bool, False),
+        options.get("model_max_length", int, None),
+        options.get("carried", dict, {}),
+    )
 
 
 def _roles(roles: Fields, size: int) -> spec.Roles:

@@ -30,7 +30,6 @@ def byte_pair_spec(
     vocab: VocabSource | None,
     merges: MergesSource | None,
     special_tokens: Iterable[str] = (),
-    add_prefix_space: bool = False,
 ) -> spec.TokenizerSpec:
     """GPT-2's pipeline. With neither vocabulary nor merges, each byte is a token."""
     if vocab is None and merges is None:
@@ -49,7 +48,7 @@ def byte_pair_spec(
         spec.TokenizerSpec(
             model,
             added_tokens,
-            pre_tokenizers=(spec.ByteLevel(bool(add_prefix_space), trim_offsets=True),),
+            pre_tokenizers=(spec.ByteLevel(trim_offsets=True),),
             post_processors=(spec.ByteLevel(add_prefix_space=True, trim_offsets=False),),
             decoders=(spec.ByteLevel(add_prefix_space=True, trim_offsets=True),),
             source=source,

@@ -13,12 +13,14 @@ import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
 from keras_tokenize.errors import shown
+from keras_tokenize.limits import MAX_POSITION
 
 
 class TextLayer(keras.layers.Layer):
     """A layer that runs TensorFlow ops on the CPU, whatever the backend."""
 
     takes = "string"
+    output_dtype: str
 
     def __init__(self, **kwargs: Any) -> None:
         kwargs.setdefault("trainable", False)
@@ -32,6 +34,10 @@ class TextLayer(keras.layers.Layer):
 
     def build(self, input_shape: Any) -> None:
         """The tables are built with the layer."""
+
+    @property
+    def dtype(self) -> str:
+        return self.output_dtype
 
     # A `Sequential` without an `Input` takes its input's dtype from these.
 
@@ -65,12 +71,34 @@ def as_strings(inputs: Any) -> Tensor:
     return texts
 
 
+def mask_for(ids: Any, mask: Any) -> Tensor | None:
+    """`mask` as a tensor, or else the Keras mask of `ids`."""
+    if isinstance(mask, list) and any(isinstance(row, list) for row in mask):
+        return tf.ragged.constant(mask) if len(set(map(len, mask))) > 1 else tf.constant(mask)
+    return attached_mask(ids) if mask is None else mask
+
+
+def is_list_of_pairs(inputs: Any, kind: Any) -> bool:
+    """Whether `inputs` is a Python list of `kind`s, which each hold two items."""
+    return (
+        isinstance(inputs, list)
+        and bool(inputs)
+        and all(isinstance(item, kind) and len(item) == 2 for item in inputs)
+    )
+
+
 def as_ids(inputs: Any) -> Tensor:
     """Lists, an array or a tensor of integers, as a dense or ragged tensor."""
     ids = as_tensor(inputs, tf.int64)
     if not tf.as_dtype(ids.dtype).is_integer:
         raise TypeError(f"Decoding takes integer ids, not {tf.as_dtype(ids.dtype).name}.")
     return ids
+
+
+def checked_count(name: str, value: int | None, least: int) -> int | None:
+    if value is not None and not least <= operator.index(value) <= MAX_POSITION:
+        raise ValueError(f"{name} is {shown(value)}: give an int32 of at least {least}.")
+    return None if value is None else operator.index(value)
 
 
 def refuse_symbolic(inputs: Any, method: str, layer: str) -> None:

@@ -8,9 +8,10 @@ import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
 from keras_tokenize.layers import shapes
-from keras_tokenize.layers.base import as_ids, attach_mask, attached_mask, refuse_symbolic
+from keras_tokenize.layers.base import as_ids, mask_for, refuse_symbolic
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.layers.tokenizer_wrapper import TokenizerWrapper
+from keras_tokenize.pipeline import Pipeline
 from keras_tokenize.runtime.functions import AnyRankFunction, SerialFunction
 
 
@@ -20,12 +21,17 @@ class Detokenizer(TokenizerWrapper):
 
     Padding is left out if the ids carry a Keras mask, or if the call is given `mask=`.
 
+    >>> from keras_tokenize import WordPieceTokenizer
+    >>> tok = WordPieceTokenizer(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "play", "##ing"])
+    >>> Detokenizer(tok, skip_special_tokens=True)([[2, 4, 5, 3], [2, 4, 3]]).numpy().tolist()
+    [b'playing', b'play']
+
     Args:
         tok: The tokenizer.
         skip_special_tokens: Whether to leave out special tokens.
     """
 
-    takes = "int32"
+    takes, output_dtype = "int32", "string"
 
     def __init__(self, tok: Tokenizer, skip_special_tokens: bool = False, **kwargs: Any) -> None:
         super().__init__(tok, **kwargs)
@@ -37,10 +43,7 @@ class Detokenizer(TokenizerWrapper):
 
     @tf.autograph.experimental.do_not_convert
     def call(self, ids: Any, mask: Any = None) -> Any:
-        if mask is not None:
-            # The mask goes on a copy, so that the caller's tensor keeps its own.
-            ids = attach_mask(tf.identity(ids), mask)
-        return self.tok.detokenize(ids, self.skip_special_tokens)
+        return self.tok.detokenize(ids, self.skip_special_tokens, mask=mask)
 
     @tf.autograph.experimental.do_not_convert
     def step(
@@ -60,32 +63,11 @@ class Detokenizer(TokenizerWrapper):
         Returns:
             Each row's new text, and `emitted` for the next step.
         """
-        mask, ids = attached_mask(ids) if mask is None else mask, as_ids(ids)
+        mask, ids = mask_for(ids, mask), as_ids(ids)
         refuse_symbolic(ids, "step", "a layer of your own that calls it")
-        return self.graph(self._trace_step, self.skip_special_tokens)(ids, mask, emitted, final)
-
-    def _trace_step(self, skip_special_tokens: bool) -> Callable[..., tuple[Tensor, Tensor]]:
-        def step_rows(ids: Tensor, splits: Tensor, emitted: Tensor, final: Tensor) -> Any:
-            shape = tf.shape(splits) - 1
-            emitted, is_open = tf.broadcast_to(emitted, shape), ~tf.broadcast_to(final, shape)
-            texts = self.tok.pipeline.decoder.settled(ids, splits, skip_special_tokens, is_open)
-            lengths = tf.strings.length(texts)
-            starts = tf.clip_by_value(emitted, 0, lengths)
-            return tf.strings.substr(texts, starts, lengths - starts), tf.maximum(emitted, lengths)
-
-        rows = SerialFunction(step_rows, tf.int64, tf.int32, tf.int32, tf.bool)
-
-        def step(ids: Tensor, mask: Tensor | None, emitted: Tensor, final: Tensor) -> Any:
-            values, splits = shapes.flat_ids(ids, mask)
-            pieces, emitted = rows(
-                tf.cast(values, tf.int64),
-                splits,
-                tf.reshape(tf.cast(emitted, tf.int32), [-1]),
-                tf.reshape(tf.cast(final, tf.bool), [-1]),
-            )
-            return shapes.strings_like(ids, pieces), shapes.strings_like(ids, emitted)
-
-        return AnyRankFunction(step)
+        return self.tok.use_pipeline().traced(_trace_step, self.skip_special_tokens)(
+            ids, mask, emitted, final
+        )
 
     def compute_output_shape(self, ids_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return ids_shape[:-1]
@@ -96,3 +78,27 @@ class Detokenizer(TokenizerWrapper):
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"skip_special_tokens": self.skip_special_tokens}
+
+
+def _trace_step(pipeline: Pipeline, skip_special_tokens: bool) -> Callable[..., Any]:
+    def step_rows(ids: Tensor, splits: Tensor, emitted: Tensor, final: Tensor) -> Any:
+        shape = tf.shape(splits) - 1
+        emitted, is_open = tf.broadcast_to(emitted, shape), ~tf.broadcast_to(final, shape)
+        texts = pipeline.decoder.settled(ids, splits, skip_special_tokens, is_open)
+        lengths = tf.strings.length(texts)
+        starts = tf.clip_by_value(emitted, 0, lengths)
+        return tf.strings.substr(texts, starts, lengths - starts), tf.maximum(emitted, lengths)
+
+    rows = SerialFunction(step_rows, tf.int64, tf.int32, tf.int32, tf.bool)
+
+    def step(ids: Tensor, mask: Tensor | None, emitted: Tensor, final: Tensor) -> Any:
+        values, splits = shapes.flat_ids(ids, mask)
+        pieces, emitted = rows(
+            tf.cast(values, tf.int64),
+            splits,
+            tf.reshape(tf.cast(emitted, tf.int32), [-1]),
+            tf.reshape(tf.cast(final, tf.bool), [-1]),
+        )
+        return shapes.strings_like(ids, pieces), shapes.strings_like(ids, emitted)
+
+    return AnyRankFunction(step)

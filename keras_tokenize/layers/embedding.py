@@ -13,6 +13,13 @@ class MaskedEmbedding(keras.layers.Embedding):
     Keras's own layer discards that mask, and its `mask_zero` hides id 0, which is `!` in GPT-2
     and `<s>` in RoBERTa. The other arguments are the same.
 
+    A row that is all padding keeps its first position unmasked. An average over no positions is
+    NaN, and one empty text would then ruin a training run.
+
+    >>> layer = MaskedEmbedding(100, 8, pad_token_id=1)
+    >>> layer.compute_mask(tf.constant([[0, 5, 1], [1, 1, 1]])).numpy().tolist()
+    [[True, True, False], [True, False, False]]
+
     Args:
         pad_token_id: The id to mask where ids come without a mask, as they do out of tf.data.
     """
@@ -25,6 +32,15 @@ class MaskedEmbedding(keras.layers.Embedding):
         self.supports_masking = True
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        mask = self._padding_mask(inputs, mask)
+        if mask is None or isinstance(mask, tf.RaggedTensor) or not len(mask.shape):
+            return mask
+        ops = keras.ops
+        is_first = ops.equal(ops.cumsum(ops.ones_like(mask, "int32"), axis=-1), 1)
+        is_empty = ops.logical_not(ops.any(mask, axis=-1, keepdims=True))
+        return ops.logical_or(mask, ops.logical_and(is_first, is_empty))
+
+    def _padding_mask(self, inputs: Any, mask: Any) -> Any:
         if mask is not None or isinstance(inputs, tf.RaggedTensor):
             return mask
         if self.pad_token_id is not None:

@@ -1,22 +1,22 @@
 """The layer from texts or pairs to the dense tensors that a model takes."""
 
-import operator
 from collections.abc import Callable, Sequence
-from typing import Any, get_args
+from typing import Any, NamedTuple, Self, get_args
 
 import keras
 import tensorflow as tf
 
-from keras_tokenize import limits
 from keras_tokenize.arrays import Tensor, lengths_of, splits_of
-from keras_tokenize.arrays.padding import Side
-from keras_tokenize.errors import check_choice, shown
+from keras_tokenize.errors import check_choice
 from keras_tokenize.layers import shapes
-from keras_tokenize.layers.base import as_strings, attach_mask
+from keras_tokenize.layers.base import as_strings, attach_mask, checked_count, is_list_of_pairs
+from keras_tokenize.layers.labels import split_labels, with_labels
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.layers.tokenizer_wrapper import TokenizerWrapper
+from keras_tokenize.pipeline import Pipeline
 from keras_tokenize.runtime.checks import requiring
 from keras_tokenize.runtime.functions import Function
+from keras_tokenize.spec import Side
 from keras_tokenize.stages.post_processors.batch import OUTPUTS, Batch, join_words
 from keras_tokenize.stages.post_processors.truncation import Strategy, Truncation
 from keras_tokenize.text.origins import OffsetUnit
@@ -27,9 +27,16 @@ _SAMPLES = "overflow_to_sample_mapping"
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
 class ModelInputs(TokenizerWrapper):
-    """Turns `texts`, or the tuple `(texts, pairs)`, into a dict of dense tensors.
+    """Turns texts or pairs into a dict of dense tensors.
 
-    `input_ids` and `token_type_ids` carry a Keras mask.
+    Pairs are the tuple `(texts, pairs)`, or a list of tuples. `input_ids` and `token_type_ids`
+    carry a Keras mask.
+
+    >>> from keras_tokenize import WordPieceTokenizer
+    >>> tok = WordPieceTokenizer(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "play", "##ing"])
+    >>> batch = ModelInputs(tok, 7, outputs=("input_ids", "token_type_ids"))([("play", "playing")])
+    >>> batch["input_ids"].numpy().tolist(), batch["token_type_ids"].numpy().tolist()
+    ([[2, 4, 3, 4, 5, 3, 0]], [[0, 0, 0, 1, 1, 1, 0]])
 
     Args:
         tok: The tokenizer, which supplies the template, the pad token and the integer type.
@@ -39,9 +46,11 @@ class ModelInputs(TokenizerWrapper):
             `"only_second"`.
         stride: With a number, 0 included, what is cut off comes back as further rows, each
             repeating that many tokens of the row before.
-        padding_side: `"left"` or `"right"`. By default the source's.
-        truncation_side: `"left"` or `"right"`.
+        padding_side: `"left"` or `"right"`. By default the tokenizer's.
+        truncation_side: The same.
         is_split_into_words: If true, each text is a row of words, in lists or a ragged tensor.
+            Each word is read as if a space came before it, unless the tokenizer was built with
+            `add_prefix_space=False`.
         outputs: Any of `input_ids`, `attention_mask`, `token_type_ids`, `special_tokens_mask`,
             `offset_mapping` (characters), `word_ids` (-1 for none) and
             `overflow_to_sample_mapping`.
@@ -54,7 +63,7 @@ class ModelInputs(TokenizerWrapper):
         truncation: Strategy = "longest_first",
         stride: int | None = None,
         padding_side: Side | None = None,
-        truncation_side: Side = "right",
+        truncation_side: Side | None = None,
         is_split_into_words: bool = False,
         outputs: Sequence[str] = ("input_ids", "attention_mask"),
         **kwargs: Any,
@@ -62,18 +71,22 @@ class ModelInputs(TokenizerWrapper):
         super().__init__(tok, **kwargs)
         if sequence_length is None:
             sequence_length = tok.sequence_length
-        self.sequence_length = _count("sequence_length", sequence_length, least=1)
+        self.sequence_length = checked_count("sequence_length", sequence_length, least=1)
         self.truncation = truncation
-        self.stride = _count("stride", stride, least=0)
+        self.stride = checked_count("stride", stride, least=0)
         self.padding_side = tok.spec.roles.padding_side if padding_side is None else padding_side
-        self.truncation_side = truncation_side
+        self.truncation_side = (
+            tok.spec.options.truncation_side if truncation_side is None else truncation_side
+        )
         self.is_split_into_words = bool(is_split_into_words)
+        self.spaces_words = self.is_split_into_words and tok.add_prefix_space is not False
+        self.output_dtype = "int64" if tok.output_dtype == "int64" else "int32"
         # Keras takes an attribute named `outputs` for a model's.
         self.output_keys = (outputs,) if isinstance(outputs, str) else tuple(outputs)
 
         check_choice("truncation", truncation, get_args(Strategy))
         check_choice("padding_side", self.padding_side, get_args(Side))
-        check_choice("truncation_side", truncation_side, get_args(Side))
+        check_choice("truncation_side", self.truncation_side, get_args(Side))
         for name in self.output_keys or [None]:
             check_choice("An entry of outputs", name, OUTPUTS)
         if stride is not None and sequence_length is None:
@@ -87,14 +100,28 @@ class ModelInputs(TokenizerWrapper):
         room = self.tok.pipeline.templates.room(self.sequence_length, is_pair)
         return Truncation(room, self.truncation, self.truncation_side, self.stride)
 
-    def __call__(self, inputs: Any, pairs: Any = None, **kwargs: Any) -> Any:
-        """`dataset.map` passes the two parts of a tuple as two arguments."""
+    def __call__(self, inputs: Any, *rest: Any, **kwargs: Any) -> Any:
+        """`dataset.map` passes the parts of an element as arguments: texts, then any labels."""
+        texts, labels = split_labels((inputs, *rest))
         # Keras would walk a long list of texts one by one, several times over.
-        sequences = self._sequences(inputs if pairs is None else (inputs, pairs))
-        return super().__call__(sequences if len(sequences) == 2 else sequences[0], **kwargs)
+        sequences = self._sequences(texts if len(texts) > 1 else texts[0])
+        outputs = super().__call__(sequences if len(sequences) == 2 else sequences[0], **kwargs)
+        if labels and self.stride is not None:
+            raise ValueError(
+                "With a stride, the rows are windows and the labels are not. Gather the labels "
+                f"with the output {_SAMPLES!r}, in a function of your own."
+            )
+        return with_labels(outputs, labels)
 
     def _sequences(self, inputs: Any) -> tuple[Any, ...]:
         """The texts, and the second texts if there are any. Keras passes two tensors as a list."""
+        if is_list_of_pairs(inputs, tuple | list) and self._is_one_text(inputs[0][0]):
+            if isinstance(inputs[0], list):
+                raise ValueError(
+                    "Lists of two texts could be pairs, or rows of separate texts. Pass pairs as "
+                    "tuples, as in [(text, pair), ...], and separate texts as a tf.constant."
+                )
+            inputs = tuple(map(list, zip(*inputs, strict=True)))
         is_two_batches = (
             isinstance(inputs, list)
             and len(inputs) == 2
@@ -109,13 +136,20 @@ class ModelInputs(TokenizerWrapper):
             )
         return tuple(map(as_strings, inputs))
 
+    def _is_one_text(self, value: Any) -> bool:
+        if self.is_split_into_words:
+            return isinstance(value, list | tuple) and all(
+                isinstance(w, str | bytes) for w in value
+            )
+        return isinstance(value, str | bytes)
+
     @tf.autograph.experimental.do_not_convert
     def call(self, inputs: Any) -> dict[str, Tensor]:
         sequences = self._sequences(inputs)
         with tf.device("/CPU:0"):
             batch_shape = self._batch_shape(sequences[0].shape, _is_ragged(sequences[0]))
             flat = [vector for texts in sequences for vector in self._flat(texts)]
-            outputs, mask = self.graph(self._trace, len(sequences) == 2)(*flat)
+            outputs, mask = self._graph(len(sequences) == 2)(*flat)
             if self.stride is None and batch_shape.rank != 1:
                 sizes = _batch_sizes(sequences[0], self.is_split_into_words)
                 outputs, mask = tf.nest.map_structure(
@@ -144,30 +178,20 @@ class ModelInputs(TokenizerWrapper):
             return shapes.flat_ids(texts, None)
         return (shapes.flat_texts(texts),)
 
-    def _trace(self, is_pair: bool) -> Callable[..., tuple[dict[str, Tensor], Tensor]]:
-        pipeline, keys, is_split = self.tok.pipeline, self.output_keys, self.is_split_into_words
-        truncation, pad_id = self._truncation(is_pair), self.tok.require_pad_token_id()
-        unit: OffsetUnit | None = "char" if "offset_mapping" in keys else None
-        word_ids = "word_ids" in keys
-        dtypes = (tf.string, tf.int32)[: 1 + is_split]
-
-        def encode(*flat: Tensor) -> tuple[dict[str, Tensor], Tensor]:
-            if is_split:
-                word_counts = _joined([lengths_of(splits) for splits in flat[1::2]])
-                tokens = pipeline.encode(tf.concat(flat[::2], 0), unit)
-                tokens = join_words(tokens, splits_of(word_counts), word_ids)
-            else:
-                tokens = pipeline.encode(_joined(flat), unit, word_ids)
-            length, side = self.sequence_length, self.padding_side
-            batch = Batch(tokens, is_pair, pipeline.templates, truncation, length, side)
-            outputs = {key: tf.cast(batch.output(key, pad_id), self._integer_type) for key in keys}
-            return outputs, batch.mask()
-
-        return Function(encode, *dtypes * (1 + is_pair))
-
-    @property
-    def _integer_type(self) -> str:
-        return "int64" if self.tok.output_dtype == "int64" else "int32"
+    def _graph(self, is_pair: bool) -> Callable[..., Any]:
+        pipeline = self.tok.use_pipeline()
+        settings = _Settings(
+            is_pair,
+            self.is_split_into_words,
+            self._truncation(is_pair),
+            self.sequence_length,
+            self.padding_side,
+            self.tok.require_pad_token_id(),
+            tuple(self.output_keys),
+            self.output_dtype,
+        )
+        pipeline = pipeline.with_prefix_space() if self.spaces_words else pipeline
+        return pipeline.traced(_trace, settings)
 
     def compute_output_spec(self, inputs: Any) -> dict[str, Any]:
         sequences = self._sequences(inputs)
@@ -177,7 +201,7 @@ class ModelInputs(TokenizerWrapper):
         per_token = (*batch, self.sequence_length)
         shape_of = {"offset_mapping": (*per_token, 2), _SAMPLES: batch}
         return {
-            name: keras.KerasTensor(shape_of.get(name, per_token), self._integer_type)
+            name: keras.KerasTensor(shape_of.get(name, per_token), self.output_dtype)
             for name in self.output_keys
         }
 
@@ -190,13 +214,48 @@ class ModelInputs(TokenizerWrapper):
             "truncation_side": self.truncation_side,
             "is_split_into_words": self.is_split_into_words,
             "outputs": list(self.output_keys),
+            "spaces_words": self.spaces_words,
         }
 
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        keywords = dict(config)
+        # Format 1 lacks this key, and its models were trained on words without spaces.
+        spaces_words = bool(keywords.pop("spaces_words", False))
+        layer = super().from_config(keywords)
+        layer.spaces_words = spaces_words
+        return layer
 
-def _count(name: str, value: int | None, least: int) -> int | None:
-    if value is not None and not least <= operator.index(value) <= limits.MAX_POSITION:
-        raise ValueError(f"{name} is {shown(value)}: give an int32 of at least {least}.")
-    return None if value is None else operator.index(value)
+
+class _Settings(NamedTuple):
+    """All that the layer's graph depends on, beside the pipeline."""
+
+    is_pair: bool
+    is_split: bool
+    truncation: Truncation | None
+    length: int | None
+    padding_side: Side
+    pad_id: int
+    keys: tuple[str, ...]
+    dtype: str
+
+
+def _trace(pipeline: Pipeline, settings: _Settings) -> Callable[..., Any]:
+    is_pair, is_split, truncation, length, side, pad_id, keys, dtype = settings
+    unit: OffsetUnit | None = "char" if "offset_mapping" in keys else None
+    word_ids = "word_ids" in keys
+
+    def encode(*flat: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+        if is_split:
+            word_counts = _joined([lengths_of(splits) for splits in flat[1::2]])
+            tokens = pipeline.encode(tf.concat(flat[::2], 0), unit)
+            tokens = join_words(tokens, splits_of(word_counts), word_ids)
+        else:
+            tokens = pipeline.encode(_joined(flat), unit, word_ids)
+        batch = Batch(tokens, is_pair, pipeline.templates, truncation, length, side, pad_id)
+        return {key: tf.cast(batch.output(key), dtype) for key in keys}, batch.mask()
+
+    return Function(encode, *(tf.string, tf.int32)[: 1 + is_split] * (1 + is_pair))
 
 
 def _is_ragged(texts: Any) -> bool:

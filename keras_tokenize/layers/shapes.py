@@ -5,6 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
+from keras_tokenize.runtime.checks import requiring
 
 
 def flat_texts(texts: Tensor) -> Tensor:
@@ -43,14 +44,17 @@ def dense_like(texts: Tensor, matrix: Tensor) -> Tensor:
 def flat_ids(ids: Tensor, mask: Any) -> tuple[Tensor, Tensor]:
     """The ids of the last axis's rows, without those that `mask` hides, and the rows' splits."""
     if isinstance(ids, tf.RaggedTensor):
-        if ids.flat_values.shape.rank == 1:
-            return ids.flat_values, tf.cast(ids.nested_row_splits[-1], tf.int32)
-        return flat_ids(ids.flat_values, getattr(mask, "flat_values", None))
-    shape = tf.shape(ids)
-    values, splits = tf.reshape(ids, [-1]), tf.range(tf.reduce_prod(shape[:-1]) + 1) * shape[-1]
+        mask = getattr(mask, "flat_values", mask)
+        if ids.flat_values.shape.rank != 1:
+            return flat_ids(ids.flat_values, mask)
+        values, splits = ids.flat_values, tf.cast(ids.nested_row_splits[-1], tf.int32)
+    else:
+        shape = tf.shape(ids)
+        values, splits = tf.reshape(ids, [-1]), tf.range(tf.reduce_prod(shape[:-1]) + 1) * shape[-1]
     if mask is None:
         return values, splits
-    shown = tf.cast(tf.where(tf.reshape(mask, [-1]))[:, 0], tf.int32)
+    with requiring(tf.equal(tf.size(mask), tf.size(values)), "Ids and mask need the same shape."):
+        shown = tf.cast(tf.where(tf.reshape(mask, [-1]))[:, 0], tf.int32)
     return tf.gather(values, shown), tf.searchsorted(shown, splits)
 
 

@@ -25,7 +25,6 @@ class BytePairTokenizer(Tokenizer):
             `merges` to start from single bytes and `adapt`.
         merges: The path of `merges.txt`, or a list of `"a b"` strings or of pairs.
         special_tokens: Tokens that are never split where a text holds them.
-        add_prefix_space: Whether a text that starts without a space gets one.
         engine: `"native"` runs on core ops. `"sentencepiece"` merges with TF Text's kernel.
     """
 
@@ -35,17 +34,21 @@ class BytePairTokenizer(Tokenizer):
         merges: Any = None,
         *,
         special_tokens: Iterable[str] = (),
-        add_prefix_space: bool = False,
         engine: Engine = "native",
         **kwargs: Any,
     ) -> None:
-        spec = byte_pair_spec(vocab, merges, special_tokens, add_prefix_space)
+        spec = self._stored.spec if self._stored else byte_pair_spec(vocab, merges, special_tokens)
         super().__init__(spec, engine=engine, **kwargs)
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
 class SentencePieceTokenizer(Tokenizer):
     """A Unigram or BPE SentencePiece model, with the ids of `sentencepiece`.
+
+    >>> from keras_tokenize import build_sentencepiece_proto
+    >>> proto = build_sentencepiece_proto({"a": 0, "b": 1, "ab": 2}, ["a b"])
+    >>> SentencePieceTokenizer(proto)(["abb"]).to_list()
+    [[2, 1]]
 
     Args:
         proto: The path of a `.model` file, or its bytes.
@@ -56,7 +59,8 @@ class SentencePieceTokenizer(Tokenizer):
     def __init__(
         self, proto: Any, *, add_bos: bool = False, add_eos: bool = False, **kwargs: Any
     ) -> None:
-        super().__init__(sentencepiece_spec(proto, add_bos, add_eos), **kwargs)
+        spec = self._stored.spec if self._stored else sentencepiece_spec(proto, add_bos, add_eos)
+        super().__init__(spec, **kwargs)
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
@@ -81,11 +85,17 @@ class WordPieceTokenizer(Tokenizer):
         strip_accents: bool | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(word_piece_spec(vocab, lowercase, strip_accents), **kwargs)
+        spec = (
+            self._stored.spec if self._stored else word_piece_spec(vocab, lowercase, strip_accents)
+        )
+        super().__init__(spec, **kwargs)
 
 
 def from_pretrained(source: Any, *, revision: str | None = None, **kwargs: Any) -> Tokenizer:
     """The layer for any Hugging Face or SentencePiece tokenizer.
+
+    >>> from_pretrained("FacebookAI/roberta-base")(["Hello world"]).to_list()
+    [[0, 31414, 232, 2]]
 
     Args:
         source: A Hub id, a folder, a `tokenizer.json` under any name, a `.model` file, or a

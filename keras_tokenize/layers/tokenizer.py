@@ -1,55 +1,80 @@
 """The layer that every tokenizer is."""
 
-import functools
+import gc
 import operator
 import os
-from collections.abc import Callable
+import weakref
 from dataclasses import replace
 from typing import Any, Self, get_args
 
 import keras
+import numpy as np
 import tensorflow as tf
 
-from keras_tokenize import limits
-from keras_tokenize.arrays import Tensor, take
-from keras_tokenize.arrays.padding import Padding
 from keras_tokenize.errors import check_choice, shown
-from keras_tokenize.formats.spec_string import dump_spec, load_spec
+from keras_tokenize.formats.prefix_space import with_prefix_space
 from keras_tokenize.formats.transformers.save import save_pretrained
-from keras_tokenize.layers import shapes
+from keras_tokenize.layers import keras_hub_guard, shapes, tokenizer_config
 from keras_tokenize.layers.base import (
     TextLayer,
     as_ids,
     as_strings,
     attach_mask,
-    attached_mask,
+    checked_count,
+    is_list_of_pairs,
+    mask_for,
     refuse_symbolic,
 )
+from keras_tokenize.layers.labels import split_labels, with_labels
+from keras_tokenize.layers.tokenizer_graphs import PaddedRows, trace_decoder, trace_encoder
+from keras_tokenize.layers.vocabulary_stamp import VocabularyStamp
 from keras_tokenize.pipeline import Engine, Pipeline
-from keras_tokenize.runtime.functions import AnyRankFunction, Function, SerialFunction
-from keras_tokenize.spec import TokenizerSpec
+from keras_tokenize.spec import Side, TokenizerSpec
 from keras_tokenize.text.origins import OffsetUnit
 from keras_tokenize.training import train
 
-FORMAT_VERSION = 1
-_FIXED = ("sequence_length", "pad_token", "add_special_tokens", "split_special_tokens", "engine")
+_FIXED = frozenset(tokenizer_config.KEYWORDS) - {"name"}
 _DTYPES = ("int32", "int64", "string")
+_STAMP_KEY = "vocabulary_sha256"
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
 class Tokenizer(TextLayer):
     """Turns strings of any rank into tokens, which add one axis.
 
-    Build one with `from_pretrained` or a subclass. They all take these keywords.
+    Build one with `from_pretrained` or a subclass. They all take these keywords, where `None`
+    means as the source says.
+
+    >>> from keras_tokenize import WordPieceTokenizer
+    >>> vocab = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "play", "##ing"]
+    >>> tok = WordPieceTokenizer(vocab, sequence_length=5)
+    >>> ids = tok(["playing", "play"])
+    >>> ids.numpy().tolist()
+    [[2, 4, 5, 3, 0], [2, 4, 3, 0, 0]]
+    >>> tok.detokenize(ids).numpy().tolist()
+    [b'[CLS] playing [SEP]', b'[CLS] play [SEP]']
 
     Args:
         sequence_length: `None` gives ragged output. A number gives dense output with a Keras mask,
-            and truncation that keeps the template's closing tokens.
+            and truncation that keeps the template's tokens.
         pad_token: By default the source's pad token, or else its end-of-text token.
         add_special_tokens: Whether to apply the source's template, such as `<s> … </s>`.
         split_special_tokens: If true, no text yields a control id. Set it for untrusted text.
+        add_prefix_space: Whether a text's first word is read as if a space came before it.
+        padding_side: `"left"` or `"right"`.
+        truncation_side: `"right"` cuts off a long text's end, and `"left"` its start.
         dtype: `"int32"`, `"int64"`, or `"string"` for the tokens themselves.
     """
+
+    # Set while `from_config` runs the constructor.
+    _stored: tokenizer_config.Stored | None = None
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        layer = super().__new__(cls, *args, **kwargs)
+        # As a closure, these are not tracked by Keras, which would wrap lists and own layers.
+        arguments = tokenizer_config.subclass_arguments(cls, args, kwargs)
+        layer.__dict__["_subclass_arguments"] = lambda: arguments
+        return layer
 
     def __init__(
         self,
@@ -58,28 +83,35 @@ class Tokenizer(TextLayer):
         sequence_length: int | None = None,
         pad_token: str | None = None,
         add_special_tokens: bool = True,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
+        add_prefix_space: bool | None = None,
+        padding_side: Side | None = None,
+        truncation_side: Side | None = None,
         dtype: Any = "int32",
         engine: Engine = "native",
         **kwargs: Any,
     ) -> None:
+        if stored := self.__dict__.pop("_stored", None):
+            Tokenizer.__init__(self, stored.spec, **stored.keywords)
+            return
         if not isinstance(spec, TokenizerSpec):
             raise TypeError(f"To load {shown(spec)}, call keras_tokenize.from_pretrained.")
         super().__init__(**kwargs)
         self.output_dtype = keras.backend.standardize_dtype(dtype or "int32")
         check_choice("dtype", self.output_dtype, _DTYPES)
         check_choice("engine", engine, get_args(Engine))
-        if sequence_length is not None:
-            sequence_length = operator.index(sequence_length)
-            if not 0 < sequence_length <= limits.MAX_POSITION:
-                raise ValueError(f"sequence_length is {sequence_length}: give a positive int32.")
-        self.sequence_length = sequence_length
+        self.sequence_length = checked_count("sequence_length", sequence_length, least=1)
         self.pad_token = pad_token
         self.add_special_tokens = bool(add_special_tokens)
-        self.split_special_tokens = bool(split_special_tokens)
+        self.split_special_tokens = _flag(split_special_tokens)
+        self.add_prefix_space = _flag(add_prefix_space)
+        self.padding_side = padding_side
+        self.truncation_side = truncation_side
         self.engine = engine
         self.supports_masking = True
-        self._load(spec)
+        self.checks_keras_hub = True
+        self._calling_graphs: weakref.WeakSet[tf.Graph] = weakref.WeakSet()
+        self._load(self._with_keywords(spec))
 
     def __setattr__(self, name: str, value: Any) -> None:
         # The graphs are traced once, so a later change would apply to some calls and not others.
@@ -87,27 +119,59 @@ class Tokenizer(TextLayer):
             raise AttributeError(f"{name} is fixed once the layer is built. Build another layer.")
         super().__setattr__(name, value)
 
+    def _with_keywords(self, spec: TokenizerSpec) -> TokenizerSpec:
+        if self.add_prefix_space is not None:
+            spec = with_prefix_space(spec, self.add_prefix_space)
+        if self.padding_side is not None:
+            check_choice("padding_side", self.padding_side, get_args(Side))
+            spec = replace(spec, roles=replace(spec.roles, padding_side=self.padding_side))
+        if self.truncation_side is not None:
+            check_choice("truncation_side", self.truncation_side, get_args(Side))
+            spec = replace(
+                spec, options=replace(spec.options, truncation_side=self.truncation_side)
+            )
+        return spec
+
     def _load(self, spec: TokenizerSpec) -> None:
         if self.pad_token is not None and self.pad_token not in spec.vocab:
             raise ValueError(
                 f"pad_token {shown(self.pad_token)} is not in the vocabulary. Give a token's text."
             )
         pipeline = Pipeline(spec, self.split_special_tokens, self.add_special_tokens, self.engine)
-        if self.output_dtype == "string":
-            with tf.init_scope(), tf.device("/CPU:0"):
-                pipeline.token_strings = tf.constant([token or "" for token in spec.tokens])
         self.spec, self.pipeline = spec, pipeline
-        self._encoder = functools.cache(self._trace_encoder)
-        self._decoder = functools.cache(self._trace_decoder)
+        self.vocabulary_stamp = VocabularyStamp(spec)
         if self.sequence_length is not None:
             pipeline.templates.room(self.sequence_length, is_pair=False)
             self.require_pad_token_id()
 
+    def use_pipeline(self) -> Pipeline:
+        """The pipeline, for a call. A graph that is being traced will hold on to its tables."""
+        if not tf.executing_eagerly():
+            graph = tf.compat.v1.get_default_graph()
+            while getattr(getattr(graph, "outer_graph", None), "building_function", False):
+                graph = graph.outer_graph
+            self._calling_graphs.add(graph)
+        return self.pipeline
+
+    def _padded_rows(self) -> PaddedRows | None:
+        if self.sequence_length is None:
+            return None
+        return PaddedRows(self.sequence_length, self.require_pad_token_id())
+
     # Tokenizing
 
-    def __call__(self, inputs: Any, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Any, *labels: Any, **kwargs: Any) -> Any:
+        """A label and a weight, as `dataset.map` passes them, come back beside the ids."""
+        (inputs, *others), labels = split_labels((inputs, *labels))
+        if others or is_list_of_pairs(inputs, tuple) or (labels and isinstance(inputs, tuple)):
+            raise TypeError(
+                "A tokenizer takes one batch of texts. For pairs, use ModelInputs. For labels that "
+                "are strings, use dataset.map(lambda text, label: (tok(text), label))."
+            )
+        if self.checks_keras_hub:
+            keras_hub_guard.check_caller(self)
         # Keras would walk a long list of texts one by one, several times over.
-        return super().__call__(as_strings(inputs), **kwargs)
+        return with_labels(super().__call__(as_strings(inputs), **kwargs), labels)
 
     @tf.autograph.experimental.do_not_convert
     def call(self, inputs: Any) -> Any:
@@ -131,61 +195,39 @@ class Tokenizer(TextLayer):
 
     @tf.autograph.experimental.do_not_convert
     def _tokenize(self, inputs: Any, unit: OffsetUnit | None) -> list[Any]:
-        texts = as_strings(inputs)
+        texts, rows = as_strings(inputs), self._padded_rows()
+        encode = self.use_pipeline().traced(trace_encoder, rows, self.output_dtype, unit)
         with tf.device("/CPU:0"):
-            *columns, layout = self._encoder(unit)(shapes.flat_texts(texts))
+            *columns, layout = encode(shapes.flat_texts(texts))
             if self.sequence_length is None:
                 return [shapes.ragged_like(texts, column, layout) for column in columns]
             mask = shapes.dense_like(texts, layout)
             return [attach_mask(shapes.dense_like(texts, column), mask) for column in columns]
 
-    def _trace_encoder(self, unit: OffsetUnit | None) -> Callable[[Tensor], list[Tensor]]:
-        def encode(texts: Tensor) -> list[Tensor]:
-            """The columns, and then their row splits or their mask."""
-            tokens = self.pipeline.encode_single(texts, unit, self.sequence_length)
-            ids, offsets = tokens.ids, [tokens.starts, tokens.ends] if unit else []
-            if self.sequence_length is None:
-                return [self._as_output(ids), *offsets, tf.cast(tokens.splits, tf.int64)]
-            padding = Padding(tokens.splits, self.sequence_length, self.spec.roles.padding_side)
-            ids = self._as_output(padding.pad(ids, self.pad_token_id))
-            return [ids, *(padding.pad(column, 0) for column in offsets), padding.mask()]
-
-        return Function(encode, tf.string)
-
-    def _as_output(self, ids: Tensor) -> Tensor:
-        if self.output_dtype == "string":
-            return take(self.pipeline.token_strings, ids)
-        return tf.cast(ids, self.output_dtype)
-
     @tf.autograph.experimental.do_not_convert
     def detokenize(
-        self, ids: Any, skip_special_tokens: bool = False, raw_bytes: bool = False
+        self,
+        ids: Any,
+        skip_special_tokens: bool = False,
+        raw_bytes: bool = False,
+        mask: Any = None,
+        skip_unknown_ids: bool = False,
     ) -> Any:
-        """The text of each row of ids. Padding under a Keras mask is left out.
+        """The text of each row of ids, without its padding.
 
         Args:
             ids: A list, an array, or a dense or ragged tensor.
             skip_special_tokens: Whether to leave out special tokens.
             raw_bytes: If true, bytes that are not valid UTF-8 stay instead of becoming U+FFFD.
+            mask: Zero or false for padding. By default the Keras mask of `ids`. Without either,
+                rows as long as the layer's `sequence_length` lose the pad ids on their padded side.
+            skip_unknown_ids: Whether an id that has no token is left out, instead of being an
+                error. Some models have more logits than their tokenizer has tokens.
         """
-        mask, ids = attached_mask(ids), as_ids(ids)
+        mask, ids = mask_for(ids, mask), as_ids(ids)
         refuse_symbolic(ids, "detokenize", "the Detokenizer layer")
-        return self._decoder(bool(skip_special_tokens), bool(raw_bytes))(ids, mask)
-
-    def _trace_decoder(self, skip_special_tokens: bool, raw_bytes: bool) -> Callable[..., Tensor]:
-        def decode_rows(ids: Tensor, splits: Tensor) -> Tensor:
-            return self.pipeline.decoder(ids, splits, skip_special_tokens, raw_bytes)
-
-        serial = SerialFunction(decode_rows, tf.int64, tf.int32)
-        # Ragged ids skip the outer trace, but their cast need not.
-        rows = AnyRankFunction(lambda ids, splits: serial(tf.cast(ids, tf.int64), splits))
-
-        def decode(ids: Tensor, mask: Tensor | None) -> Tensor:
-            ids = tf.reshape(ids, [1]) if ids.shape.rank == 0 else ids
-            values, splits = shapes.flat_ids(ids, mask)
-            return shapes.strings_like(ids, rows(values, splits))
-
-        return AnyRankFunction(decode)
+        options = bool(skip_special_tokens), bool(raw_bytes), bool(skip_unknown_ids)
+        return self.use_pipeline().traced(trace_decoder, self._padded_rows(), *options)(ids, mask)
 
     # The vocabulary
 
@@ -235,6 +277,11 @@ class Tokenizer(TextLayer):
     def special_token_ids(self) -> list[int]:
         return sorted(self.spec.special_ids)
 
+    @property
+    def model_max_length(self) -> int | None:
+        """The most tokens that the model takes, if the source's configs say so."""
+        return self.spec.options.model_max_length
+
     def require_pad_token_id(self) -> int:
         """`pad_token_id`, or an error that asks for a pad token."""
         if self.pad_token_id is None:
@@ -249,19 +296,28 @@ class Tokenizer(TextLayer):
         """Trains a new vocabulary, and keeps the rest of the pipeline.
 
         Args:
-            data: A list of texts, paths of text files, or a `tf.data.Dataset` of strings.
-            vocabulary_size: By default the present size.
+            data: Texts in a list or a `tf.data.Dataset`, a file's path, or a list of `Path`s.
+            vocabulary_size: By default the present size, or 30,000 if nothing is learned yet.
             progress: Whether to show a progress bar.
         """
-        size = self.vocabulary_size() if vocabulary_size is None else vocabulary_size
-        self._load(train(self.spec, data, size, progress))
+        if self._calling_graphs:
+            gc.collect()  # A graph refers to itself, so it outlives its last user until now.
+        if self._calling_graphs:
+            raise RuntimeError(
+                "This tokenizer is part of a dataset.map, a tf.function or a model that has run, "
+                "and that would keep the old vocabulary. Call adapt before you use the layer "
+                "there, or adapt a new layer."
+            )
+        self._load(train(self.spec, data, vocabulary_size, progress))
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Writes files that `from_pretrained` and Hugging Face both load."""
-        roles = self.spec.roles
+        roles, options = self.spec.roles, self.spec.options
         if self.pad_token is not None:
             roles = replace(roles, pad=self.pad_token_id)
-        save_pretrained(replace(self.spec, roles=roles), folder)
+        if self.split_special_tokens is not None:
+            options = replace(options, split_special_tokens=self.split_special_tokens)
+        save_pretrained(replace(self.spec, roles=roles, options=options), folder)
 
     # Keras
 
@@ -273,29 +329,24 @@ class Tokenizer(TextLayer):
         shape = self.compute_output_shape(inputs.shape)
         return keras.KerasTensor(shape, self.output_dtype, ragged=is_ragged)
 
+    def save_own_variables(self, store: Any) -> None:
+        super().save_own_variables(store)
+        store[_STAMP_KEY] = np.frombuffer(self.vocabulary_stamp.serialize().encode(), np.uint8)
+
+    def load_own_variables(self, store: Any) -> None:
+        values = {key: store[key] for key in store.keys()}  # noqa: SIM118 It is not iterable.
+        if _STAMP_KEY in values:
+            self.vocabulary_stamp.deserialize(np.asarray(values.pop(_STAMP_KEY)).tobytes())
+        super().load_own_variables(values)
+
     def get_config(self) -> dict[str, Any]:
         """Holds the vocabulary itself, so that no file is needed to rebuild the layer."""
-        return {
-            "name": self.name,
-            "format_version": FORMAT_VERSION,
-            "spec": dump_spec(self.spec),
-            "sequence_length": self.sequence_length,
-            "pad_token": self.pad_token,
-            "add_special_tokens": self.add_special_tokens,
-            "split_special_tokens": self.split_special_tokens,
-            "dtype": self.output_dtype,
-            "engine": self.engine,
-        }
+        return tokenizer_config.dump(self, self._subclass_arguments())
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        keywords = dict(config)
-        if (version := keywords.pop("format_version", None)) != FORMAT_VERSION:
-            raise ValueError(
-                f"The stored tokenizer has format_version {shown(version)}, and this release "
-                f"reads {FORMAT_VERSION}. Upgrade keras-tokenize."
-            )
-        # A subclass's constructor reads files, and a config must never name one.
-        layer = cls.__new__(cls)
-        Tokenizer.__init__(layer, load_spec(keywords.pop("spec", None)), **keywords)
-        return layer
+        return tokenizer_config.rebuild(cls, Tokenizer, config)
+
+
+def _flag(value: Any) -> bool | None:
+    return None if value is None else bool(value)

@@ -1,6 +1,5 @@
 """What the layers that wrap a tokenizer share."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import keras
@@ -10,7 +9,7 @@ from keras_tokenize.layers.tokenizer import Tokenizer
 
 
 class TokenizerWrapper(TextLayer):
-    """Holds the tokenizer, stores it in the config, and traces each graph on it once."""
+    """Holds the tokenizer, and stores it in the config."""
 
     def __init__(self, tok: Tokenizer, **kwargs: Any) -> None:
         if not isinstance(tok, Tokenizer):
@@ -21,16 +20,6 @@ class TokenizerWrapper(TextLayer):
         super().__init__(**kwargs)
         self.tok = tok
         self.supports_masking = True
-        self._graphs = _Graphs()
-
-    def graph(self, trace: Callable[..., Any], *options: Any) -> Callable[..., Any]:
-        """`trace(*options)`, kept until `adapt` gives the tokenizer a new pipeline."""
-        graphs = self._graphs
-        if graphs.pipeline is not self.tok.pipeline:
-            graphs.pipeline, graphs.by_options = self.tok.pipeline, {}
-        if options not in graphs.by_options:
-            graphs.by_options[options] = trace(*options)
-        return graphs.by_options[options]
 
     def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
         """An input's mask ends here. Outputs that have one get it in `call`."""
@@ -41,11 +30,3 @@ class TokenizerWrapper(TextLayer):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**config | {"tok": keras.saving.deserialize_keras_object(config["tok"])})
-
-
-class _Graphs:
-    """A plain object, so that Keras neither tracks nor saves what it holds."""
-
-    def __init__(self) -> None:
-        self.pipeline: object = None
-        self.by_options: dict[tuple[Any, ...], Callable[..., Any]] = {}

@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import tensorflow as tf
 
 from keras_tokenize import arrays, spec
 from keras_tokenize.arrays import Tensor
 from keras_tokenize.errors import Refusal, naming
+from keras_tokenize.formats.prefix_space import with_prefix_space
 from keras_tokenize.pipeline.chunks import in_chunks
 from keras_tokenize.pipeline.control_tokens import without_control_tokens
 from keras_tokenize.pipeline.plain_spaces import with_plain_spaces
@@ -26,6 +27,7 @@ from keras_tokenize.stages.models.wordpiece import WordPiece
 from keras_tokenize.stages.normalizers import Normalizers
 from keras_tokenize.stages.post_processors.edge_spaces import ModelEdgeSpaces
 from keras_tokenize.stages.post_processors.templates import Templates
+from keras_tokenize.stages.post_processors.word_numbers import WordNumbers
 from keras_tokenize.stages.pre_tokenizers import PreTokenizers
 from keras_tokenize.stages.words import Words
 from keras_tokenize.text import Text, ValidText, origins
@@ -43,43 +45,82 @@ _MODELS: dict[type, Callable[[Any, Spelling], Model]] = {
 _KERNEL: Callable[[Any, Spelling], Model] = SentencePieceKernel
 
 
+class Framing(NamedTuple):
+    """Asks for each text inside the template, cut on `side` to at most `max_length` tokens."""
+
+    max_length: int | None = None
+    side: spec.Side = "right"
+
+
 class Pipeline(tf.Module):
-    """Added tokens, normalizers, pre-tokenizers and the model; also the templates and decoder."""
+    """Added tokens, normalizers, pre-tokenizers and the model; also the templates and decoder.
+
+    Args:
+        tokenizer: The stages.
+        split_special_tokens: `None` does as the source does. `True` goes further than its
+            reference, and keeps the model's own vocabulary from giving a control id too.
+        add_special_tokens: Whether the template adds its tokens.
+        engine: What merges the pairs of a BPE model.
+        like: A pipeline with the same model and options, whose large tables can be shared.
+
+    Attributes:
+        traced: `traced(trace, *options)` is `trace(pipeline, *options)`, computed once. It holds
+            every graph that the layers trace on these tables.
+    """
 
     def __init__(
         self,
         tokenizer: spec.TokenizerSpec,
-        split_special_tokens: bool = False,
+        split_special_tokens: bool | None = None,
         add_special_tokens: bool = True,
         engine: Engine = "native",
+        like: "Pipeline | None" = None,
     ) -> None:
         super().__init__()
         self_check.run_once()
+        self.spec = tokenizer
+        self._rebuild = functools.partial(
+            Pipeline,
+            split_special_tokens=split_special_tokens,
+            add_special_tokens=add_special_tokens,
+            engine=engine,
+        )
         with tf.init_scope(), tf.device("/CPU:0"), naming(tokenizer.source):
-            self._build(tokenizer, split_special_tokens, add_special_tokens, engine)
-        # One trace per set of options, shared by every caller.
-        self._traced = functools.cache(self._trace)
-        self._traced_single = functools.cache(self._trace_single)
+            self._build(tokenizer, split_special_tokens, add_special_tokens, engine, like)
+        self.traced = functools.cache(lambda trace, *options: trace(self, *options))
 
     def _build(
-        self, tokenizer: spec.TokenizerSpec, split_special: bool, add_special: bool, engine: Engine
+        self,
+        tokenizer: spec.TokenizerSpec,
+        split_special: bool | None,
+        add_special: bool,
+        engine: Engine,
+        like: "Pipeline | None",
     ) -> None:
         self.templates = Templates(tokenizer.post_processors, add_special)
+        is_bare_model = tokenizer.sentencepiece_proto is not None
+        self._word_numbers = WordNumbers(tokenizer) if is_bare_model else None
         # Trimming tells a space from `▁`.
         trims = self.templates.trims
         tokenizer, space = (tokenizer, " ") if trims else with_plain_spaces(tokenizer)
         self._normalizers = Normalizers(tokenizer.normalizers)
         self._pre_tokenizers = PreTokenizers(tokenizer.pre_tokenizers, plain_spaces=space != " ")
-        reads_bytes = any(isinstance(step, spec.ByteLevel) for step in tokenizer.pre_tokenizers)
+        reads_bytes = tokenizer.is_byte_level
         # SentencePiece's normalizer has its own way with invalid bytes.
-        self._needs_valid_text = not reads_bytes and tokenizer.sentencepiece_proto is None
+        self._needs_valid_text = not (reads_bytes or is_bare_model)
         self._rewrites_chars = reads_bytes or bool(tokenizer.normalizers)
 
         encoding = without_control_tokens(tokenizer, reads_bytes) if split_special else tokenizer
+        if split_special is None:
+            split_special = tokenizer.options.split_special_tokens
         spelling = Spelling(self._pre_tokenizers.byte_level, space, encoding.reserved_ids)
+        self._spelling: Spelling = spelling
         model = _MODELS[type(tokenizer.model)] if engine == "native" else _KERNEL
         edge_spaces = ModelEdgeSpaces(tokenizer, spelling.byte_level) if trims else None
-        self._words = Words(model(tokenizer.model, spelling), edge_spaces)
+        if like is not None and like._spelling == spelling:
+            self._words: Words = like._words
+        else:
+            self._words = Words(model(tokenizer.model, spelling), edge_spaces)
 
         # Added tokens are matched before the pre-tokenizers, so before they respell anything.
         space = " " if tokenizer.pre_tokenizers else space
@@ -110,35 +151,40 @@ class Pipeline(tf.Module):
                 raise Refusal("added_tokens", token.content, reason + 'Set "normalized" to false.')
         return by_form
 
+    def with_prefix_space(self) -> "Pipeline":
+        """This pipeline, or one like it that puts a space before each text if this does not."""
+        if not hasattr(self, "_spaced"):
+            spaced = with_prefix_space(self.spec, True)
+            # As an attribute, its tables are saved with an export.
+            self._spaced = None if spaced is self.spec else self._rebuild(spaced, like=self)
+        return self._spaced or self
+
     def encode(
-        self, texts: Tensor, offsets: origins.OffsetUnit | None = None, word_ids: bool = False
+        self,
+        texts: Tensor,
+        offsets: origins.OffsetUnit | None = None,
+        word_ids: bool = False,
+        framing: Framing | None = None,
     ) -> Tokens:
-        """The tokens of a vector of strings, without the template and with untrimmed offsets."""
+        """The tokens of a vector of strings. Without `framing`, offsets are not trimmed yet."""
         with tf.device("/CPU:0"):
-            return in_chunks(self._traced(offsets, word_ids), texts)
+            return in_chunks(self.traced(Pipeline._trace, offsets, word_ids, framing), texts)
 
-    def encode_single(
-        self, texts: Tensor, offsets: origins.OffsetUnit | None, max_length: int | None
-    ) -> Tokens:
-        """Each text's tokens inside the template, at most `max_length` in all."""
-        with tf.device("/CPU:0"):
-            return in_chunks(self._traced_single(offsets, max_length), texts)
-
-    def _trace(self, offsets: origins.OffsetUnit | None, word_ids: bool) -> SerialFunction:
-        return SerialFunction(lambda texts: self.encode_chunk(texts, offsets, word_ids), tf.string)
-
-    def _trace_single(
-        self, offsets: origins.OffsetUnit | None, max_length: int | None
+    def _trace(
+        self, offsets: origins.OffsetUnit | None, word_ids: bool, framing: Framing | None
     ) -> SerialFunction:
         def encode(texts: Tensor) -> Tokens:
-            return self.templates.single(self.encode_chunk(texts, offsets, False), max_length)
+            tokens = self.encode_chunk(texts, offsets, word_ids and self._word_numbers is None)
+            if word_ids and self._word_numbers is not None:
+                tokens = tokens._replace(word_ids=self._word_numbers(tokens))
+            return tokens if framing is None else self.templates.single(tokens, *framing)
 
         return SerialFunction(encode, tf.string)
 
     def encode_chunk(
         self, texts: Tensor, offsets: origins.OffsetUnit | None, word_ids: bool
     ) -> Tokens:
-        """The stages themselves, which `encode` and `encode_single` trace."""
+        """The stages themselves, which `encode` traces."""
         text = original = Text.from_strings(texts)
         if offsets or (self._pre_tokenizers.needs_origin and self._rewrites_chars):
             text = origins.with_origins(text, offsets or "byte")

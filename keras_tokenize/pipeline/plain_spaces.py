@@ -7,10 +7,15 @@ becomes a space too and the vocabulary is spelled the same way.
 from dataclasses import replace
 
 from keras_tokenize import spec
+from keras_tokenize.formats.prefix_space import ESCAPE_SPACES, PREPEND_AT_START
+from keras_tokenize.stages.pre_tokenizers.metaspace import InsistentMetaspace
 
 
 def with_plain_spaces(tokenizer: spec.TokenizerSpec) -> tuple[spec.TokenizerSpec, str]:
     """An equivalent spec, and the character of its vocabulary that a space now stands for."""
+    if _prepends_at_start(tokenizer):
+        stage = InsistentMetaspace("▁", "first", split=False)
+        return replace(tokenizer, normalizers=(), pre_tokenizers=(stage,)), "▁"
     match tokenizer.pre_tokenizers:
         case (*_, spec.Metaspace(replacement)) if replacement in tokenizer.model.vocab:
             return tokenizer, replacement
@@ -31,3 +36,15 @@ def with_plain_spaces(tokenizer: spec.TokenizerSpec) -> tuple[spec.TokenizerSpec
     if earlier[-1:] == [spec.Prepend("▁")]:
         earlier[-1] = spec.Prepend(" ")
     return replace(tokenizer, normalizers=(*earlier, spec.Replace(spec.Pattern("▁"), " "))), "▁"
+
+
+def _prepends_at_start(tokenizer: spec.TokenizerSpec) -> bool:
+    """Whether this is Llama 2's pipeline with `legacy` off, and no added token sees a space."""
+    return (
+        (tokenizer.normalizers, tokenizer.pre_tokenizers) == ((ESCAPE_SPACES,), PREPEND_AT_START)
+        and "▁" in tokenizer.model.vocab
+        and not any(
+            token.normalized and (token.lstrip or token.rstrip or {" ", "▁"} & set(token.content))
+            for token in tokenizer.added_tokens
+        )
+    )

@@ -17,7 +17,7 @@ from keras_tokenize.serving.layer_signatures import model_inputs_signatures, tok
 from keras_tokenize.serving.linked_ops import check_ops
 from keras_tokenize.serving.model_signatures import model_signatures
 from keras_tokenize.serving.publishing import publishing
-from keras_tokenize.serving.signature import Signature
+from keras_tokenize.serving.signature import Signature, self_check_signature
 from keras_tokenize.serving.warmup import write_warmup
 
 
@@ -58,6 +58,7 @@ def _save_layer(layer: Tokenizer | ModelInputs, folder: Path) -> dict[str, Signa
     else:
         tok, signatures = layer, tokenizer_signatures(layer)
         settings = Settings.of(tok, tok.sequence_length)
+    signatures["self_check"] = self_check_signature()
     root = tf.Module()
     root.pipeline = tok.pipeline
     functions = {name: signature.function for name, signature in signatures.items()}
@@ -67,7 +68,7 @@ def _save_layer(layer: Tokenizer | ModelInputs, folder: Path) -> dict[str, Signa
 
 
 def _save_model(model: keras.Model, folder: Path) -> dict[str, Signature]:
-    signatures = model_signatures(model)
+    signatures = model_signatures(model) | {"self_check": self_check_signature()}
     archive = keras.export.ExportArchive()
     archive.track(model)
     for name, signature in signatures.items():

@@ -28,13 +28,17 @@ def extra_asset(folder: Path, name: str) -> Path:
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """The layer's options that change its ids, so that `verify` can give them to the reference."""
+    """The layer's options that change its ids, so that `verify` can give them to the reference.
+
+    `None` leaves a setting to the reference, as the layer left it to its source.
+    """
 
     sequence_length: int | None = None
     truncation: str = "longest_first"
-    truncation_side: str = "right"
+    truncation_side: str | None = None
     add_special_tokens: bool = True
-    split_special_tokens: bool = False
+    split_special_tokens: bool | None = None
+    add_prefix_space: bool | None = None
     # These two apply to a bare SentencePiece model.
     add_bos: bool = False
     add_eos: bool = False
@@ -45,16 +49,18 @@ class Settings:
         tok: Tokenizer,
         sequence_length: int | None,
         truncation: str = "longest_first",
-        truncation_side: str = "right",
+        truncation_side: str | None = None,
     ) -> Self:
         layout = tok.pipeline.templates.layout(False)
         is_bare = tok.spec.sentencepiece_proto is not None
+        is_own_side = truncation_side not in (None, tok.spec.options.truncation_side)
         return cls(
             sequence_length,
             truncation,
-            truncation_side,
+            truncation_side if is_own_side else tok.truncation_side,
             tok.add_special_tokens,
             tok.split_special_tokens,
+            tok.add_prefix_space,
             add_bos=is_bare and isinstance(layout[0], TemplateToken),
             add_eos=is_bare and isinstance(layout[-1], TemplateToken),
         )

@@ -4,32 +4,24 @@ import contextlib
 
 import tensorflow as tf
 
-from keras_tokenize.arrays import Tensor, take
-from keras_tokenize.arrays.padding import Padding
-from keras_tokenize.layers.base import attach_mask
+from keras_tokenize.arrays import Tensor
 from keras_tokenize.layers.model_inputs import ModelInputs
 from keras_tokenize.layers.tokenizer import Tokenizer
+from keras_tokenize.layers.tokenizer_graphs import PaddedRows, token_strings, trace_encoder
 from keras_tokenize.runtime.checks import requiring
 from keras_tokenize.serving.signature import SAMPLES, Signature, Tensors, by_sample, make_signature
 
-# Pads the ids of a tokenizer that has no pad token, since no ordinary token may.
-_NO_ID = -1
-
 
 def tokenizer_signatures(tok: Tokenizer) -> dict[str, Signature]:
-    pipeline, length, integer = tok.pipeline, tok.sequence_length, _integer_type(tok)
-    pad_id = _NO_ID if tok.pad_token_id is None else tok.pad_token_id
+    rows, integer = PaddedRows(tok.sequence_length, tok.require_pad_token_id()), _integer_type(tok)
+    encode = tok.pipeline.traced(trace_encoder, rows, integer.name, None)
 
     def tokenize(text: Tensor) -> Tensors:
         with tf.device("/CPU:0"):
-            tokens = pipeline.encode_single(_vector(text), None, length)
-            padding = Padding(tokens.splits, length, tok.spec.roles.padding_side)
-            outputs = {
-                "input_ids": tf.cast(padding.pad(tokens.ids, pad_id), integer),
-                "attention_mask": tf.cast(padding.mask(), integer),
-            }
+            ids, mask = encode(_vector(text))
+            outputs = {"input_ids": ids, "attention_mask": tf.cast(mask, integer)}
             if tok.output_dtype == "string":
-                outputs["tokens"] = padding.pad(take(pipeline.token_strings, tokens.ids), "")
+                outputs["tokens"] = token_strings(tok.pipeline, ids)
             return outputs
 
     specs = [tf.TensorSpec([None], tf.string, "text")]
@@ -50,6 +42,7 @@ def model_inputs_signatures(layer: ModelInputs) -> dict[str, Signature]:
         layer.is_split_into_words,
         sorted(keys),
     )
+    served.spaces_words = layer.spaces_words
     signatures = {"serving_default": _encoding_signature(served, ["text"])}
     # A length that is too short for the template of a pair still serves single texts.
     with contextlib.suppress(ValueError):
@@ -83,8 +76,7 @@ def _decoding_signatures(tok: Tokenizer) -> dict[str, Signature]:
     def by_mask(ids: Tensor, mask: Tensor) -> Tensors:
         is_alike = tf.reduce_all(tf.equal(tf.shape(ids), tf.shape(mask)))
         with requiring(is_alike, "input_ids and attention_mask must have the same shape."):
-            ids = attach_mask(tf.identity(ids), tf.not_equal(mask, 0))
-        return {"text": tok.detokenize(ids)}
+            return {"text": tok.detokenize(tf.identity(ids), mask=tf.not_equal(mask, 0))}
 
     # The server's `pad_variable_length_inputs` extends a mask with its first element, mostly a 1.
     def by_length(ids: Tensor, lengths: Tensor) -> Tensors:

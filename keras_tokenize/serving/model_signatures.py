@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
+from keras_tokenize.arrays.padding import to_dense
 from keras_tokenize.layers.model_inputs import ModelInputs
 from keras_tokenize.serving.signature import (
     SAMPLES,
@@ -79,8 +80,8 @@ def _servable(outputs: Any) -> Tensors:
     for path, output in keras.tree.flatten_with_path(outputs):
         name = _joined(path if isinstance(outputs, dict) else ("output", *(path or [0])))
         if isinstance(output, tf.RaggedTensor):
-            named.append((f"{name}_mask", tf.ones_like(output, tf.int32).to_tensor()))
-            output = output.to_tensor()
+            named.append((f"{name}_mask", to_dense(tf.ones_like(output, tf.int32))))
+            output = to_dense(output)
         elif isinstance(output, tf.SparseTensor):
             output = tf.sparse.to_dense(output)
         if output.dtype in (tf.float16, tf.bfloat16):

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
+from keras_tokenize.arrays.padding import to_dense
+from keras_tokenize.runtime import self_check
 
 Tensors = dict[str, Tensor]
 
@@ -40,6 +42,15 @@ def make_signature(
     if requests is None:
         requests = (request_with(specs, texts) for texts in _EXAMPLE_TEXTS)
     return Signature(function, next((r for r in requests if answers(function, r)), None))
+
+
+def self_check_signature() -> Signature:
+    """Its warm-up request keeps a server from loading the model if its runtime breaks a trick."""
+
+    def check(text: Tensor) -> Tensors:
+        return {"passed": tf.fill(tf.shape(text), self_check.checks())}
+
+    return make_signature(check, [tf.TensorSpec([None], tf.string, "text")])
 
 
 def request_with(specs: list[tf.TensorSpec], texts: list[str]) -> Tensors:
@@ -80,8 +91,8 @@ def by_sample(outputs: Tensors, batch_size: Tensor, padding: Mapping[str, int]) 
     """
     samples = tf.cast(outputs[SAMPLES], tf.int32)
     grouped = {
-        name: tf.RaggedTensor.from_value_rowids(rows, samples, batch_size).to_tensor(
-            padding.get(name)
+        name: to_dense(
+            tf.RaggedTensor.from_value_rowids(rows, samples, batch_size), padding.get(name)
         )
         for name, rows in outputs.items()
         if name != SAMPLES

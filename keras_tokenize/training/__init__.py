@@ -5,7 +5,7 @@ import itertools
 import json
 import numbers
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +27,7 @@ from keras_tokenize.spelling import BYTE_ALPHABET
 from keras_tokenize.training.texts import texts_in
 
 _SOURCE = "the trained tokenizer"
+_FIRST_SIZE = 30_000  # As in the trainers of `tokenizers`.
 # The trainer of `sentencepiece` skips sentences over 4,192 bytes, so longer lines are cut.
 _SENTENCE = re.compile(r".{1,1000}(?: |$)|.{1000}", re.MULTILINE)
 _KEPT_TRAINER_SETTINGS = (
@@ -44,14 +45,18 @@ _KEPT_TRAINER_SETTINGS = (
 
 
 def train(
-    tokenizer: spec.TokenizerSpec, data: Any, vocabulary_size: int, progress: bool = True
+    tokenizer: spec.TokenizerSpec, data: Any, vocabulary_size: int | None, progress: bool = True
 ) -> spec.TokenizerSpec:
     """The same pipeline, added tokens, template and roles over a vocabulary learned from `data`.
 
     Args:
-        data: Texts in a list or a `tf.data.Dataset`, batched or not, or the paths of text files.
-        vocabulary_size: The most tokens that the result may have, added tokens included.
+        data: Texts in a list or a `tf.data.Dataset`, batched or not, or text files.
+        vocabulary_size: The most tokens that the result may have, added tokens included. By
+            default the present size, unless the tokenizer has learned nothing yet.
     """
+    if vocabulary_size is None:
+        is_untrained = tokenizer.vocab.keys() <= set(_kept_tokens(tokenizer))
+        vocabulary_size = _FIRST_SIZE if is_untrained else len(tokenizer.tokens)
     if not isinstance(vocabulary_size, numbers.Integral) or not 1 < vocabulary_size <= MAX_ID:
         raise ValueError(f"vocabulary_size must be from 2 to {MAX_ID}, not {vocabulary_size!r}.")
     size = int(vocabulary_size)
@@ -79,8 +84,11 @@ def train(
     roles: dict[str, Any] = {role: new_id(index) for role, index in _role_ids(tokenizer).items()}
     return replace(
         trained,
-        post_processors=tuple(_renumbered(stage, new_id) for stage in tokenizer.post_processors),
+        post_processors=tuple(
+            spec.renumbered(stage, new_id) for stage in tokenizer.post_processors
+        ),
         roles=replace(tokenizer.roles, **roles),
+        options=tokenizer.options,
     )
 
 
@@ -92,20 +100,6 @@ def _token(tokenizer: spec.TokenizerSpec, index: int) -> str:
     if index >= len(tokenizer.tokens) or not (token := tokenizer.tokens[index]):
         raise ValueError(f"{tokenizer.source}: the template's id {index} has no token to keep.")
     return token
-
-
-def _renumbered(stage: spec.PostProcessor, new_id: Callable[[int], int]) -> spec.PostProcessor:
-    def template(parts: tuple[Any, ...]) -> tuple[Any, ...]:
-        return tuple(
-            replace(part, id=new_id(part.id)) if isinstance(part, spec.TemplateToken) else part
-            for part in parts
-        )
-
-    if isinstance(stage, spec.TemplateProcessing):
-        return spec.TemplateProcessing(template(stage.single), template(stage.pair))
-    if isinstance(stage, spec.BertProcessing | spec.RobertaProcessing):
-        return replace(stage, cls_id=new_id(stage.cls_id), sep_id=new_id(stage.sep_id))
-    return stage
 
 
 def _kept_tokens(tokenizer: spec.TokenizerSpec) -> list[str]:
@@ -120,7 +114,7 @@ def _kept_tokens(tokenizer: spec.TokenizerSpec) -> list[str]:
         return index
 
     for stage in tokenizer.post_processors:
-        _renumbered(stage, note)
+        spec.renumbered(stage, note)
     kept = [_token(tokenizer, index) for index in sorted(ids)]
     if getattr(model, "byte_fallback", False):
         kept += BYTE_PIECES
@@ -130,8 +124,7 @@ def _kept_tokens(tokenizer: spec.TokenizerSpec) -> list[str]:
 
 
 def _alphabet(tokenizer: spec.TokenizerSpec) -> list[str]:
-    is_byte_level = any(isinstance(stage, spec.ByteLevel) for stage in tokenizer.pre_tokenizers)
-    return sorted(BYTE_ALPHABET) if is_byte_level else []
+    return sorted(BYTE_ALPHABET) if tokenizer.is_byte_level else []
 
 
 def _with_tokenizers(

@@ -14,8 +14,11 @@ def texts_in(data: Any) -> Iterator[str]:
     """Streams the texts. A file gives its lines, with their line ends."""
     if isinstance(data, str | os.PathLike):
         return _lines([data])
-    if isinstance(data, list | tuple) and _names_files(data):
-        return _lines(data)
+    if isinstance(data, list | tuple) and _could_name_files(data):
+        raise ValueError(
+            f"The strings {shown(data)} could be texts or the names of files. Pass files as "
+            "pathlib.Path objects or as a tf.data.TextLineDataset, and texts as iter(texts)."
+        )
     if hasattr(data, "element_spec"):
         if isinstance(data.element_spec, tuple | Mapping):
             raise ValueError(
@@ -27,13 +30,15 @@ def texts_in(data: Any) -> Iterator[str]:
     return _flatten(data)
 
 
-def _names_files(items: list[Any] | tuple[Any, ...]) -> bool:
-    """Half of the items are enough, so that a mistyped name is reported and not learned."""
+def _could_name_files(items: list[Any] | tuple[Any, ...]) -> bool:
+    """Strings in a list are texts. Learning from a list of file names would go unnoticed."""
 
     def is_file(item: Any) -> bool:
-        if isinstance(item, str) and item.startswith(("gs://", "s3://", "hdfs://", "ram://")):
+        if not isinstance(item, str):
+            return False
+        if item.startswith(("gs://", "s3://", "hdfs://", "ram://")):
             return not any(map(str.isspace, item))
-        return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))
+        return os.path.isfile(item)
 
     sample = items[:100]
     return bool(sample) and 2 * sum(map(is_file, sample)) >= len(sample)
@@ -60,7 +65,10 @@ def _flatten(value: Any) -> Iterator[str]:
 def _lines(paths: Iterable[files.FilePath]) -> Iterator[str]:
     for path in paths:
         with files.opened(path) as (file, _):
-            for number, line in enumerate(file, 1):
+            # A file object ends lines at LF only, and `splitlines` of bytes also at CR.
+            lines = (line for stretch in file for line in stretch.splitlines(keepends=True))
+            for number, line in enumerate(lines, 1):
                 if number == 1:
                     files.check_contents(line, os.fspath(path))
-                yield files.decode(line, os.fspath(path), number).replace("\r\n", "\n")
+                text = files.decode(line, os.fspath(path), number)
+                yield text.replace("\r\n", "\n").replace("\r", "\n")

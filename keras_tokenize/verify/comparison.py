@@ -34,13 +34,19 @@ class Difference(NamedTuple):
 
 @dataclass
 class Report:
-    """True if nothing differed. `skipped` counts texts that the reference has no answer for."""
+    """True if nothing differed. `skipped` counts texts that the reference has no answer for.
+
+    For a folder, `installed` names the release of `transformers` that is installed, and `disputed`
+    counts the texts on which that release itself departs from the reference.
+    """
 
     library: str
     checked: int = 0
     skipped: int = 0
     differing: int = 0
     shortest: Difference | None = None
+    installed: str = ""
+    disputed: int = 0
 
     def __bool__(self) -> bool:
         return not self.differing
@@ -69,6 +75,9 @@ def verify(
         report.checked += checked
         report.skipped += len(batch) - checked
         report.differing += len(differing)
+        if other := pair.reference.second_opinion:
+            report.installed = other.name
+            report.disputed += sum(other.encode(t) != pair.reference.encode(t) for t in batch)
         shortest = sorted(shortest + differing, key=len)[:1]
     if shortest:
         report.shortest = pair.describe(pair.shrink(shortest[0]))

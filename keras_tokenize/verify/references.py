@@ -1,27 +1,48 @@
 """The library that defines a source's ids, set up with an export's options."""
 
+import contextlib
+import json
 import os
+from collections.abc import Callable
 from typing import Any
 
 import sentencepiece
 
-from keras_tokenize.formats import files, folders
+from keras_tokenize import spec
+from keras_tokenize.formats import files, folders, tokenizer_json
+from keras_tokenize.formats.load import load, load_folder
+from keras_tokenize.formats.prefix_space import with_prefix_space
 from keras_tokenize.serving.export_folder import Settings
 
 
 class HuggingFace:
-    def __init__(self, tokenizer: Any, name: str, settings: Settings) -> None:
+    """A `tokenizers.Tokenizer` of its own, which this sets up.
+
+    Attributes:
+        second_opinion: For a folder, what the installed release of `transformers` makes of it.
+    """
+
+    second_opinion: "HuggingFace | None" = None
+
+    def __init__(
+        self,
+        tokenizer: Any,
+        name: str,
+        settings: Settings,
+        own: spec.Options,
+        decode: Callable[[list[int]], str] | None = None,
+    ) -> None:
         self.name, self._tokenizer, self._settings = name, tokenizer, settings
+        self.decode = decode or (lambda ids: tokenizer.decode(ids, skip_special_tokens=False))
         tokenizer.no_padding()
         tokenizer.no_truncation()
         if settings.sequence_length is not None and settings.truncation != "only_second":
-            tokenizer.enable_truncation(
-                settings.sequence_length, direction=settings.truncation_side
-            )
-        tokenizer.encode_special_tokens = settings.split_special_tokens
+            side = settings.truncation_side or own.truncation_side
+            tokenizer.enable_truncation(settings.sequence_length, direction=side)
+        splits = settings.split_special_tokens
+        tokenizer.encode_special_tokens = own.split_special_tokens if splits is None else splits
         added = tokenizer.get_added_tokens_decoder().values()
-        specials = [token.content for token in added if token.special]
-        self._controls = specials if settings.split_special_tokens else []
+        self._controls = [token.content for token in added if token.special and splits]
 
     def encode(self, text: str) -> list[int] | None:
         """`None` where the reference does not define the export's answer."""
@@ -35,23 +56,20 @@ class HuggingFace:
             return None
         return ids if len(ids) <= (settings.sequence_length or len(ids)) else None
 
-    def decode(self, ids: list[int]) -> str:
-        return self._tokenizer.decode(ids, skip_special_tokens=False)
-
 
 class SentencePiece:
     name = "sentencepiece"
+    second_opinion = None
 
     def __init__(self, processor: Any, settings: Settings) -> None:
         self._processor, self._settings = processor, settings
 
     def encode(self, text: str) -> list[int] | None:
         processor, settings = self._processor, self._settings
-        ids = processor.encode(text)
-        first, last = (
-            [processor.bos_id()] * settings.add_bos,
-            [processor.eos_id()] * settings.add_eos,
-        )
+        ids = processor.encode(text, out_type=int, add_bos=False, add_eos=False)
+        own_ends = processor.encode("", out_type=int) if settings.add_special_tokens else []
+        first = [processor.bos_id()] * (settings.add_bos or processor.bos_id() in own_ends)
+        last = [processor.eos_id()] * (settings.add_eos or processor.eos_id() in own_ends)
         if settings.sequence_length is not None:
             excess = max(len(first + ids + last) - settings.sequence_length, 0)
             if excess and settings.truncation == "only_second":
@@ -68,47 +86,104 @@ Reference = HuggingFace | SentencePiece
 
 def load_reference(source: Any, revision: str | None, settings: Settings) -> Reference:
     """Takes what `from_pretrained` takes. The library reads the files by itself."""
-    if isinstance(source, str | os.PathLike):
-        try:
-            source = _open(os.path.expanduser(source), revision)
-        except (ImportError, OSError):
-            raise
-        except Exception as error:  # The libraries' errors share no base class.
-            raise ValueError(f"{source}: the reference cannot load it ({error}).") from error
+    if not isinstance(source, str | os.PathLike):
+        return _of_object(source, settings)
+    try:
+        return _of_path(os.path.expanduser(source), revision, settings)
+    except (ImportError, OSError):
+        raise
+    except Exception as error:  # The libraries' errors share no base class.
+        raise ValueError(f"{source}: the reference cannot load it ({error}).") from error
+
+
+def _of_object(source: Any, settings: Settings) -> Reference:
     if hasattr(processor := getattr(source, "sp_model", source), "serialized_model_proto"):
+        if settings.add_prefix_space is not None:
+            changed = with_prefix_space(load(processor), settings.add_prefix_space)
+            processor = sentencepiece.SentencePieceProcessor(
+                model_proto=changed.sentencepiece_proto
+            )
         return SentencePiece(processor, settings)
     backend = getattr(source, "backend_tokenizer", source)
     if not hasattr(backend, "to_str"):
         raise ValueError(f"A {type(source).__name__} cannot serve as the reference.")
+    if settings.add_prefix_space is not None:
+        return _with_stages_of(load(source), backend.to_str(), settings)
     import tokenizers
 
     # A copy, so that the caller's object keeps its padding and truncation.
     copy = tokenizers.Tokenizer.from_str(backend.to_str())
-    return HuggingFace(copy, "tokenizers" if backend is source else "transformers", settings)
+    if backend is source:
+        side = (backend.truncation or {}).get("direction", "right")
+        own = spec.Options(side, getattr(backend, "encode_special_tokens", False))
+        return HuggingFace(copy, "tokenizers", settings, own)
+    import transformers
+
+    def decode(ids: list[int]) -> str:
+        # Some classes override this to cut prompts and timestamps out of a model's output.
+        return str(transformers.PreTrainedTokenizerFast.decode(source, ids))
+
+    own = spec.Options(source.truncation_side, source.split_special_tokens)
+    return HuggingFace(copy, "transformers", settings, own, decode)
 
 
-def _open(path: str, revision: str | None) -> Any:
+def _of_path(path: str, revision: str | None, settings: Settings) -> Reference:
     if folders.is_folder(path):
-        return _open_folder(folders.Folder.at(path))
+        return _of_folder(folders.Folder.at(path), settings)
     if not (os.path.exists(path) or files.is_remote(path)):
-        return _open_folder(folders.from_hub(path, revision))
+        return _of_folder(folders.from_hub(path, revision), settings)
     data = files.read_bytes(path)
     if data.startswith(b"\n") and not data.rstrip().endswith(b"}"):
-        return sentencepiece.SentencePieceProcessor(model_proto=data)
+        return _of_object(sentencepiece.SentencePieceProcessor(model_proto=data), settings)
     import tokenizers
 
-    return tokenizers.Tokenizer.from_str(files.decode(data, path))
+    return _of_object(tokenizers.Tokenizer.from_str(files.decode(data, path)), settings)
 
 
-def _open_folder(folder: folders.Folder) -> Any:
+def _of_folder(folder: folders.Folder, settings: Settings) -> Reference:
+    has_configs = not folder.names.isdisjoint(folders.CONFIGS)
     if "tokenizer.json" in folder.names:
-        return _open(folder.path("tokenizer.json"), None)
-    if folder.names & {"tokenizer_config.json", "config.json"}:
+        path = folder.path("tokenizer.json")
+        if not has_configs:
+            return _of_path(path, None, settings)
+        # Releases 4 and 5 each skip some settings, so neither alone can be the reference.
+        text = files.decode(files.read_bytes(path), path)
+        reference = _with_stages_of(load_folder(folder), text, settings)
         import transformers
 
-        return transformers.AutoTokenizer.from_pretrained(folder.location, trust_remote_code=False)
+        # It refuses a folder that asks for code of its own, for one.
+        with contextlib.suppress(Exception):
+            installed = _of_object(_auto_tokenizer(folder), settings)
+            assert isinstance(installed, HuggingFace)
+            installed.name = f"transformers {transformers.__version__}"
+            reference.second_opinion = installed
+        return reference
+    if folder.names & {"tokenizer_config.json", "config.json"}:
+        return _of_object(_auto_tokenizer(folder), settings)
     if models := folder.sentencepiece_models():
-        return _open(folder.path(models[0]), None)
+        return _of_path(folder.path(models[0]), None, settings)
     import tokenizers
 
-    return tokenizers.ByteLevelBPETokenizer(*map(folder.require, ("vocab.json", "merges.txt")))
+    paths = map(folder.require, ("vocab.json", "merges.txt"))
+    return _of_object(tokenizers.ByteLevelBPETokenizer(*paths), settings)
+
+
+def _auto_tokenizer(folder: folders.Folder) -> Any:
+    import transformers
+
+    return transformers.AutoTokenizer.from_pretrained(folder.location, trust_remote_code=False)
+
+
+def _with_stages_of(configured: spec.TokenizerSpec, text: str, settings: Settings) -> HuggingFace:
+    """`tokenizers` on the file `text`, in which only what the settings change is replaced."""
+    import tokenizers
+
+    if settings.add_prefix_space is not None:
+        configured = with_prefix_space(configured, settings.add_prefix_space)
+    document = json.loads(text)
+    before, after = map(tokenizer_json.dump, (tokenizer_json.parse(document), configured))
+    document |= {key: after[key] for key in after if key != "model" and after[key] != before[key]}
+    if after["model"].get("unk_token") != before["model"].get("unk_token"):
+        document["model"]["unk_token"] = after["model"]["unk_token"]
+    tokenizer = tokenizers.Tokenizer.from_str(json.dumps(document))
+    return HuggingFace(tokenizer, "tokenizers", settings, configured.options)

@@ -158,11 +158,8 @@ _OFFSET_OUTPUTS = ("input_ids", "offset_mapping", "word_ids", "attention_mask")
 
 def differing_decodings(tokenizer, family, texts):
     """The texts whose reference ids decode differently."""
-    ids, reference = family.ids(texts), family.reference
-    if isinstance(reference, tokenizers.Tokenizer):
-        expected = reference.decode_batch(ids, skip_special_tokens=False)
-    else:
-        expected = map(reference.decode, ids)
+    ids = family.ids(texts)
+    expected = family.decodings(ids)
     decoded = tokenizer.detokenize(ids).numpy()
     rows = zip(texts, decoded, expected, strict=True)
     return [text for text, ours, theirs in rows if ours.decode() != theirs]

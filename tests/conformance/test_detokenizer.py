@@ -5,7 +5,6 @@ import random
 import numpy as np
 import pytest
 import tensorflow as tf
-import tokenizers
 
 import keras_tokenize as kt
 from tests.support.exports import layer as tokenizer
@@ -18,11 +17,7 @@ def strings(tensor):
 
 
 def decoded(name, rows, skip_special_tokens):
-    reference = FAMILIES[name]().reference
-    if isinstance(reference, tokenizers.Tokenizer):
-        return reference.decode_batch(rows, skip_special_tokens)
-    hidden = reference.unk_id() if skip_special_tokens else None
-    return [reference.decode([index for index in row if index != hidden]) for row in rows]
+    return FAMILIES[name]().decodings(rows, skip_special_tokens)
 
 
 def streamed(step, rows):

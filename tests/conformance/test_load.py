@@ -27,7 +27,10 @@ _JSON_FAMILIES = [
 @pytest.mark.parametrize("name", _JSON_FAMILIES)
 def test_a_file_is_read_as_tokenizers_reads_it(name):
     source, reference, _ = FAMILIES[name]()
-    ours, theirs = tokenizer_json.dump(load(source)), json.loads(reference.to_str())
+    ours, theirs = (
+        tokenizer_json.dump(load(Path(source, "tokenizer.json"))),
+        json.loads(reference.to_str()),
+    )
     for key, value in theirs.pop("model").items():
         assert (ours["model"].get(key) or None) == (value or None), key
     rewritten = json.loads(tokenizers.Tokenizer.from_str(json.dumps(ours)).to_str())

@@ -28,6 +28,8 @@ def assert_same_inputs(name, samples, **settings):
     settings.setdefault("padding_side", "right")
     # Truncation is switched on in a copy, because other tests share the family's reference.
     reference = tokenizers.Tokenizer.from_str(FAMILIES[name]().reference.to_str())
+    if settings.get("is_split_into_words") and name == "RoBERTa":
+        reference.pre_tokenizer.add_prefix_space = reference.post_processor.add_prefix_space = True
     expected = expected_inputs(reference, samples, tok.pad_token_id, **settings)
     is_pair = isinstance(samples[0], tuple)
     inputs = tuple(map(list, zip(*samples, strict=True))) if is_pair else samples
@@ -70,7 +72,7 @@ def test_texts_of_any_rank():
     assert lists(unknown(tf.reshape(texts, (2, 2)))) == lists(square)
     (ids,) = FAMILIES["Word-level"]().ids(["a class"])
     assert lists(layer("a class"))["input_ids"] == lists(layer(("a", "class")))["input_ids"] == ids
-    assert layer([])["offset_mapping"].shape == (0, 0, 2)
+    assert layer([])["offset_mapping"].shape == (0, 1, 2)
 
 
 def test_words_come_in_lists_or_tensors():

@@ -2,9 +2,11 @@
 
 import base64
 import json
+import os
 import random
 import zlib
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 import sentencepiece
@@ -82,7 +84,8 @@ def test_earlier_files_in_the_folder_neither_win_nor_get_lost(tmp_path):
     for tokenizer in (word_pieces, pieces):
         save_pretrained(tokenizer, tmp_path)
         theirs = AutoTokenizer.from_pretrained(tmp_path)
-        assert load(tmp_path) == tokenizer
+        kept = spec.Options(carried={"chat_template": "{{ x }}"})
+        assert load(tmp_path) == replace(tokenizer, options=kept)
         assert (theirs.get_vocab(), theirs.chat_template) == (tokenizer.vocab, "{{ x }}")
     assert load(tmp_path / "tokenizer.json.old") == word_pieces
 
@@ -92,6 +95,39 @@ def test_a_config_that_would_convert_a_sentencepiece_model_is_refused(tmp_path):
     with pytest.raises(ValueError, match="config.json: model_type is 'mistral'"):
         save_pretrained(sentencepiece_spec(small_files.sentencepiece_model("bpe")), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["config.json"]
+
+
+def test_a_config_that_would_rebuild_another_pipeline_is_refused(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "qwen2"}')
+    with pytest.raises(ValueError, match="config.json: model_type is 'qwen2'"):
+        save_pretrained(word_piece_spec(None), tmp_path)
+    qwen = load(FAMILIES["Qwen"]().source)
+    save_pretrained(qwen, tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path)(TEXTS)["input_ids"] == FAMILIES["Qwen"]().ids(
+        TEXTS
+    )
+
+
+@pytest.mark.parametrize("kind", ["json", "model"])
+@pytest.mark.parametrize("renames", [0, 1, 2])
+def test_an_interrupted_save_never_loads_with_other_ids(kind, renames, tmp_path, monkeypatch):
+    old = byte_pair_spec(*small_files.byte_pairs(), ["<pad>", "<extra>"])
+    new = word_piece_spec(small_files.word_pieces())
+    new = new if kind == "json" else sentencepiece_spec(small_files.sentencepiece_model("bpe"))
+    save_pretrained(old, tmp_path)
+    steps = [os.replace] * renames + [mock.Mock(side_effect=KeyboardInterrupt)]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(os, "replace", lambda *paths: steps.pop(0)(*paths))
+        save_pretrained(new, tmp_path)
+    if not renames:
+        assert load(tmp_path) == old
+    else:
+        with pytest.raises(ValueError, match="interrupted"):
+            load(tmp_path)
+        with pytest.raises(ValueError):
+            AutoTokenizer.from_pretrained(tmp_path)
+    save_pretrained(new, tmp_path)
+    assert load(tmp_path) == new
 
 
 def test_saving_does_not_write_through_a_link(tmp_path):

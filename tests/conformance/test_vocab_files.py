@@ -8,6 +8,7 @@ import tokenizers
 
 from keras_tokenize import spec
 from keras_tokenize.formats.load import load
+from keras_tokenize.formats.prefix_space import with_prefix_space
 from keras_tokenize.formats.vocab_files import byte_pair_spec, word_piece_spec
 from tests.support import families, small_files
 
@@ -49,7 +50,7 @@ def test_gpt2s_files(add_prefix_space):
     specials = ["<new>", "<|endoftext|>", "<new>", "<other>"]
     reference = tokenizers.ByteLevelBPETokenizer(*files, add_prefix_space=add_prefix_space)
     reference.add_special_tokens(specials)
-    ours = byte_pair_spec(*files, specials, add_prefix_space)
+    ours = with_prefix_space(byte_pair_spec(*files, specials), add_prefix_space)
     assert ours == load(reference)
     assert ours.vocab == reference.get_vocab()
     assert ours.roles == spec.Roles(start=50256, end=50256)

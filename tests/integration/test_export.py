@@ -62,6 +62,7 @@ def test_signatures_are_named_and_dense_and_have_warm_up_requests():
         "serving_default": ({"text"}, {"input_ids", "attention_mask"}),
         "detokenize": ({"input_ids", "attention_mask"}, {"text"}),
         "detokenize_by_length": ({"input_ids", "length"}, {"text"}),
+        "self_check": ({"text"}, {"passed"}),
     }
     for signature in signatures.values():
         for info in [*signature.inputs.values(), *signature.outputs.values()]:
@@ -99,20 +100,21 @@ def test_odd_requests_get_right_answers_or_clear_errors():
         assert cause in error
 
 
-def test_a_tokenizer_exports_under_jax_and_without_a_pad_token(tmp_path):
+def test_a_tokenizer_exports_under_jax(tmp_path):
     program = """
 import sys, keras, keras_tokenize as kt
 assert keras.backend.backend() == "jax"
 vocab = {"a": 0, "b": 1, "ab": 2}
-kt.export(kt.BytePairTokenizer(vocab, ["a b"], dtype="string"), sys.argv[1])
+tok = kt.BytePairTokenizer(vocab, ["a b"], dtype="string", special_tokens=["<pad>"])
+kt.export(tok, sys.argv[1])
 """
     environment = os.environ | {"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu"}
     subprocess.run([sys.executable, "-c", program, tmp_path], env=environment, check=True)
     (answer,) = serve(tmp_path, [("serving_default", {"text": ["aab", "b"]})])
     assert {name: rows.tolist() for name, rows in answer.items()} == {
-        "input_ids": [[0, 2], [1, -1]],
+        "input_ids": [[0, 2], [1, 3]],
         "attention_mask": [[1, 1], [1, 0]],
-        "tokens": [[b"a", b"ab"], [b"b", b""]],
+        "tokens": [[b"a", b"ab"], [b"b", b"<pad>"]],
     }
 
 

@@ -122,4 +122,5 @@ def test_a_warm_up_request_that_would_fail_is_left_out(tmp_path):
     with pytest.warns(UserWarning, match="no warm-up request"):
         answer = served(Subclassed(tf.strings.to_number), tmp_path, text=["1.5"])
     assert answer["output_0"].tolist() == [1.5]
-    assert (tmp_path / "assets.extra/tf_serving_warmup_requests").read_bytes() == b""
+    requests = (tmp_path / "assets.extra/tf_serving_warmup_requests").read_bytes()
+    assert b"self_check" in requests and b"serving_default" not in requests

@@ -143,11 +143,16 @@ def test_sizes_past_the_limits_are_refused(ragged):
         ragged(tf.fill([limits.MAX_BATCH_BYTES // limits.MAX_TEXT_BYTES + 1], largest))
 
 
-def test_new_shapes_do_not_retrace(ragged):
-    ragged(TEXTS)
-    with mock.patch.object(ragged.pipeline, "encode", side_effect=AssertionError):
-        assert ragged(TEXTS[:3]).to_list() == IDS[:3]
-        assert ragged([[TEXTS[0]]]).to_list() == [[IDS[0]]]
+def test_new_shapes_do_not_retrace():
+    tok = kt.BytePairTokenizer(VOCAB, MERGES)
+    with mock.patch.object(tf, "function", wraps=tf.function) as traces:
+        tok.detokenize(tok(TEXTS))
+        assert traces.called
+        traces.reset_mock()
+        assert tok(TEXTS[:3]).to_list() == IDS[:3]
+        assert tok([[TEXTS[0]]]).to_list() == [[IDS[0]]]
+        assert tok.detokenize(tok(TEXTS[:1])).numpy().tolist() == [TEXTS[0].encode()]
+        assert not traces.called
 
 
 def head():
@@ -238,8 +243,8 @@ def test_stored_forms_open_in_a_new_process_without_the_files(tmp_path):
 def test_a_config_cannot_name_a_file_or_a_later_format(dense, tmp_path):
     (path := tmp_path / "vocab.json").write_text(json.dumps(VOCAB))
     config = dense.get_config()
-    with pytest.raises(ValueError, match="format_version 2"):
-        kt.BytePairTokenizer.from_config(config | {"format_version": 2})
+    with pytest.raises(ValueError, match="format_version 3"):
+        kt.BytePairTokenizer.from_config(config | {"format_version": 3})
     with pytest.raises(ValueError, match="stored string"):
         kt.BytePairTokenizer.from_config(config | {"spec": str(path)})
     with pytest.raises(ValueError, match="vocab"):

@@ -53,7 +53,7 @@ def _file(folder, data=None, name="corpus.txt"):
         lambda folder: tf.data.Dataset.from_tensor_slices(LINES).batch(64),
         lambda folder: tf.data.Dataset.from_tensors(tf.ragged.constant([LINES[:5], LINES[5:]])),
         _file,
-        lambda folder: [str(_file(folder))],
+        lambda folder: [_file(folder)],
         lambda folder: f"file://{_file(folder)}",
         lambda folder: _file(folder, "".join(LINES).replace("\n", "\r\n").encode("utf-8-sig")),
     ],
@@ -82,8 +82,10 @@ def test_the_pipeline_and_its_special_tokens_stay(name):
     rebuilt = runnable(after)
     assert [after.tokens[i] for i in rebuilt.encode("", "").ids] == reference.encode("", "").tokens
     if name in ("RoBERTa", "CLIP", "Mistral", "Llama 2"):
-        round_trips = [t.decode(t.encode(UNSEEN).ids) for t in (rebuilt, reference)]
-        assert len({text.replace("</w>", "") for text in round_trips}) == 1
+        family = families.FAMILIES[name]()
+        assert [rebuilt.decode(rebuilt.encode(UNSEEN).ids)] == family.decodings(
+            family.ids([UNSEEN]), True
+        )
 
 
 def test_word_pieces_from_nothing():
@@ -145,6 +147,8 @@ def test_too_small_for_the_characters_of_the_data():
 
 def test_a_mistyped_file_name_is_not_learned(tmp_path):
     with pytest.raises(FileNotFoundError):
+        train(word_piece_spec(None), [_file(tmp_path), tmp_path / "missing"], 500, progress=False)
+    with pytest.raises(ValueError, match="could be texts or the names of files"):
         train(word_piece_spec(None), [str(_file(tmp_path)), "missing.txt"], 500, progress=False)
 
 

@@ -77,6 +77,46 @@ def test_the_exports_options_apply_to_the_reference(tmp_path):
     assert report and (report.library, report.checked) == ("sentencepiece", len(HARD_TEXTS))
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"added_tokens_decoder": {"3000": {"content": "world"}, "3001": {"content": "123"}}},
+        {"tokenizer_class": "BertTokenizer", "do_lower_case": False},
+        {"split_special_tokens": True},
+        {"truncation_side": "left"},
+        {"clean_up_tokenization_spaces": True},
+        {"tokenizer_class": "GPTNeoXTokenizer", "add_bos_token": False},
+    ],
+    ids=lambda settings: list(settings)[-1],
+)
+def test_an_export_that_ignores_a_folders_setting_fails(settings, tmp_path):
+    folder = shutil.copytree(FAMILIES[SMALL]().source, tmp_path / "source")
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", **settings}
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    assert not verify(exported(SMALL, sequence_length=24), folder, ["[MASK] a ' b"])
+
+
+def test_verify_says_where_the_installed_release_departs_from_the_reference(tmp_path):
+    folder = shutil.copytree(FAMILIES[SMALL]().source, tmp_path / "source")
+    config = {"tokenizer_class": "PreTrainedTokenizerFast", "truncation_side": "left"}
+    (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    kt.export(kt.from_pretrained(folder, sequence_length=8), tmp_path / "1")
+    report = verify(tmp_path / "1", folder)
+    assert report and (report.installed[:14], report.disputed) == ("transformers 5", 0)
+    # Release 5 builds BERT's own pipeline from this name alone.
+    (folder / "tokenizer_config.json").write_text(
+        json.dumps(config | {"tokenizer_class": "BertTokenizer"})
+    )
+    report = verify(tmp_path / "1", folder)
+    assert report and report.disputed
+
+
+def test_the_prefix_space_keyword_applies_to_the_reference():
+    source = FAMILIES["GPT-2"]().source
+    reference = load_reference(source, None, Settings(add_prefix_space=True))
+    assert reference.encode("Hello") == FAMILIES["GPT-2"]().reference.encode(" Hello").ids
+
+
 def test_each_source_gets_its_own_reference(tmp_path):
     for path in byte_pair_files("RoBERTa"):
         shutil.copy(path, tmp_path)

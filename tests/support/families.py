@@ -45,6 +45,30 @@ class Family(NamedTuple):
             return [encoding.ids for encoding in self.reference.encode_batch_fast(list(texts))]
         return self.reference.encode(list(texts), num_threads=1)
 
+    def decodings(self, rows, skip_special_tokens=False):
+        """The reference's text for each row of ids."""
+        if not isinstance(self.reference, tokenizers.Tokenizer):
+            hidden = self.reference.unk_id() if skip_special_tokens else None
+            return [self.reference.decode([i for i in row if i != hidden]) for row in rows]
+        if auto := _with_final_steps(self.source):
+            decode = partial(auto.decode, skip_special_tokens=skip_special_tokens)
+            return [decode(list(map(int, row))) for row in rows]
+        return self.reference.decode_batch(rows, skip_special_tokens)
+
+
+@cache
+def _with_final_steps(folder):
+    """The folder's `transformers` tokenizer, if it changes the text that `tokenizers` decodes."""
+    path = Path(folder, "tokenizer_config.json")
+    config = json.loads(path.read_text("utf-8")) if path.exists() else {}
+    is_clip = config.get("tokenizer_class") == "CLIPTokenizer"
+    if not (is_clip or config.get("clean_up_tokenization_spaces")):
+        return None
+    from transformers import AutoTokenizer
+
+    auto = AutoTokenizer.from_pretrained(folder)
+    return auto if is_clip or not isinstance(auto.backend_tokenizer.model, models.BPE) else None
+
 
 def _built(name, build):
     """The cache's folder `name`, which `build(folder)` fills once, whole or not at all."""
@@ -95,6 +119,18 @@ def wheel_file(requirement, member):
         wheel.unlink()
 
     return _built(requirement, fetch) / Path(member).name
+
+
+def installed_apart(requirements):
+    """A folder for `PYTHONPATH`, with these packages and none of their dependencies."""
+
+    def install(folder):
+        options = ["--quiet", "--no-deps", "--only-binary=:all:", "--target", folder]
+        subprocess.run(
+            [sys.executable, "-m", "pip", "install", *options, *requirements], check=True
+        )
+
+    return _built(" ".join([sys.implementation.cache_tag, *requirements]), install)
 
 
 def mistral_model():

@@ -81,7 +81,5 @@ def check_family(folder, family, texts, **options):
     answers = serve(folder, requests, threads=8, **options)
     assert not [answer for answer in answers if isinstance(answer, str)]
     assert list(map(unpadded, answers[: len(batches)])) == ids
-    keep = {"skip_special_tokens": False} if hasattr(family.reference, "encode_batch") else {}
     for rows, answer in zip(ids, answers[len(batches) :], strict=True):
-        expected = [family.reference.decode(row, **keep) for row in rows]
-        assert [text.decode() for text in answer["text"]] == expected
+        assert [text.decode() for text in answer["text"]] == family.decodings(rows)

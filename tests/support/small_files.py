@@ -49,9 +49,12 @@ def sentencepiece_model(model_type):
 
 
 def write_vocabulary_files(folder, kind):
-    """`kind` is "bytes", "words", or the type of a SentencePiece model."""
-    if kind == "bytes":
+    """`kind` is "bytes", "word ends" (CLIP's), "words", or the type of a SentencePiece model."""
+    if kind in ("bytes", "word ends"):
         vocab, merges = byte_pairs()
+        if kind == "word ends":
+            ends = [f"{token}</w>" for token in vocab if len(token) == 1]
+            vocab = {token: index for index, token in enumerate([*vocab, *ends])}
         (folder / "vocab.json").write_text(json.dumps(vocab, ensure_ascii=False), "utf-8")
         lines = ["#version: 0.2", *map(" ".join, merges), ""]
         (folder / "merges.txt").write_text("\n".join(lines), "utf-8")

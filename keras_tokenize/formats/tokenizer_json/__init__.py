@@ -1,6 +1,6 @@
 """`tokenizer.json`, the file of Hugging Face `tokenizers`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from keras_tokenize import spec
@@ -30,11 +30,17 @@ def parse(document: Any, source: str = "tokenizer.json") -> spec.TokenizerSpec:
             parse_stages(top, "decoder") if top.has("decoder") else None,
             source=source,
         )
+        if top.has("truncation"):
+            tokenizer = replace(tokenizer, options=spec.Options(direction(top.child("truncation"))))
         if not top.has("padding"):
             return with_roles(tokenizer)
         padding = top.child("padding")
-        side = padding.choice("direction", ("Left", "Right"), "Right").lower()
-        return with_roles(tokenizer, {"pad": padding.get("pad_token", str, "")}, side)
+        return with_roles(tokenizer, {"pad": padding.get("pad_token", str, "")}, direction(padding))
+
+
+def direction(setting: Fields) -> spec.Side:
+    """The side that the file's `padding` or `truncation` names."""
+    return setting.choice("direction", ("Left", "Right"), "Right").lower()
 
 
 def _added_token(entry: Fields) -> spec.AddedToken:
@@ -43,7 +49,7 @@ def _added_token(entry: Fields) -> spec.AddedToken:
 
 
 def dump(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
-    """The inverse of `parse`, but for the roles, which belong in `tokenizer_config.json`."""
+    """The inverse of `parse`, but for the roles and options, which belong in the config."""
     slots = {
         "normalizer": tokenizer.normalizers or None,
         "pre_tokenizer": tokenizer.pre_tokenizers or None,

@@ -60,19 +60,28 @@ def post_processor(name: str, configs: Configs, vocab: Mapping[str, int]) -> spe
             return spec.ByteLevel(add_prefix_space=True, trim_offsets=False)
         case "Whisper":
             prompt = " ".join(map(str, _whisper_prompt(configs, vocab)))
-            return _templates(f"{prompt} A eos", f"{prompt} A B:1 eos:1", id_of)
+            return templates(f"{prompt} A eos", f"{prompt} A B:1 eos:1", id_of)
     if name in _TEMPLATES and not (name == "Albert" and sets_own_ends):
-        return _templates(*_TEMPLATES[name], id_of)
+        return templates(*_TEMPLATES[name], id_of)
     bos, eos = (
-        [key] if settings.get(f"add_{key}_token", bool, False) and configs.token(key) else []
+        id_of(key) if configs.flag(f"add_{key}_token") and configs.token(key) else None
         for key in ("bos", "eos")
     )
-    single = " ".join([*bos, "A", *eos])
-    second = " ".join(f"{part}:1" for part in [*bos, "B", *eos])
-    return _templates(single, f"{single} {second}", id_of)
+    return between(bos, eos)
 
 
-def _templates(single: str, pair: str, id_of: Callable[[str], int]) -> spec.TemplateProcessing:
+def between(start: int | None, end: int | None) -> spec.TemplateProcessing:
+    """The template that puts these ids before and after each text."""
+    single, second = (
+        " ".join(f"{part}:{type_id}" for part in (start, text, end) if part is not None)
+        for type_id, text in enumerate("AB")
+    )
+    return templates(single, f"{single} {second}", int)
+
+
+def templates(single: str, pair: str, id_of: Callable[[str], int]) -> spec.TemplateProcessing:
+    """Reads templates such as `"cls A sep B:1"`, where a number after a colon is a type id."""
+
     def parse(part: str) -> spec.TemplateSequence | spec.TemplateToken:
         key, _, type_id = part.partition(":")
         if key in ("A", "B"):

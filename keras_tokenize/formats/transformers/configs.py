@@ -1,17 +1,19 @@
 """The configs beside a tokenizer's files, combined as `transformers` combines them."""
 
+import re
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 from keras_tokenize import spec
 from keras_tokenize.errors import Refusal, naming, shown
+from keras_tokenize.formats import files, tokenizer_json
 from keras_tokenize.formats.fields import Fields, checked_id, typed
-from keras_tokenize.formats.folders import Folder
+from keras_tokenize.formats.folders import CHAT_TEMPLATE, FURTHER_CHAT_TEMPLATES, Folder
 from keras_tokenize.formats.roles import ROLES, with_roles
-from keras_tokenize.formats.transformers import tokenizer_classes
+from keras_tokenize.formats.transformers import decoding
+from keras_tokenize.formats.transformers.options import TOKEN_KEYS, with_options
+from keras_tokenize.formats.transformers.tokenizer_classes import Release, choose_class
 
-# In the order in which tokens that the vocabulary lacks are numbered.
-TOKEN_KEYS = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
 KEYS_OF_ROLE = {
     "pad": ("pad",),
     "start": ("bos", "cls"),
@@ -21,6 +23,9 @@ KEYS_OF_ROLE = {
 }
 # Holds the roles that `transformers` must not be told of, since it would match their tokens.
 OWN_ROLES_KEY = "keras_tokenize_roles"
+# Stands for `padding_side` while a folder is being written. `transformers` refuses it too.
+UNFINISHED = "unknown, because saving this folder was interrupted"
+_MOST_NUMBERED_TOKENS = 100_000
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,33 @@ def _token(value: Any, field: str, is_special: bool = False) -> Token:
     )
 
 
+def chat_template_files(folder: Folder) -> dict[str, Any]:
+    """The `chat_template` setting that files of their own give, which overrules the config's."""
+    paths = {"default": folder.path(CHAT_TEMPLATE)} if CHAT_TEMPLATE in folder.names else {}
+    if further := folder.subfolder(FURTHER_CHAT_TEMPLATES):
+        names = sorted(name for name in further.names if name.endswith(".jinja"))
+        paths |= {name.removesuffix(".jinja"): further.path(name) for name in names}
+    texts = {
+        # `transformers` reads these in text mode, which turns every line end into a newline.
+        name: re.sub(r"\r\n?", "\n", files.decode(files.read_bytes(path), path))
+        for name, path in paths.items()
+    }
+    return (
+        {"chat_template": texts["default"] if list(texts) == ["default"] else texts}
+        if texts
+        else {}
+    )
+
+
 class Configs:
     """Reads a folder's configs.
 
     Attributes:
         settings: `tokenizer_config.json`, which is at `path`.
-        tokenizer_class: `None` if the folder names none, or none that is known here.
+        tokenizer_class: The class in release 5, or `None` if it is not known here.
+        shared_defaults: The keys of the `<key>_token`s that have one default in both releases.
+        class_field: The name and the value of the field that sets the class, in `class_path`.
+        is_before_5: Whether there is a `config.json`, and release 5 did not write it.
         named: The token under each `<key>_token`, or `None` where a config says null.
         added: The added tokens by the ids that the configs state.
         extra: The further special tokens, if the configs settle them.
@@ -79,19 +105,38 @@ class Configs:
             model = Fields(folder.json("config.json"))
             self.model_type = model.get("model_type", str, None)
             self.declared_class = model.get("tokenizer_class", str, None)
+            version = model.get("transformers_version", str, "4")
+            self.is_before_5 = bool(model.values) and version[:1] <= "4"
         with naming(self.path):
             self.settings = Fields(folder.json("tokenizer_config.json"))
+            self.settings.values |= chat_template_files(folder)
             self._read_settings(self.settings)
         if "added_tokens_decoder" not in self.settings.values:
             with naming(folder.path("special_tokens_map.json")):
                 self._read_tokens(Fields(folder.json("special_tokens_map.json")), is_special=True)
             with naming(folder.path("added_tokens.json")):
                 self._read_added_tokens(Fields(folder.json("added_tokens.json")))
-        self.tokenizer_class = tokenizer_classes.choose_class(self.declared_class, self.model_type)
+        self.tokenizer_class = choose_class(self.declared_class, self.model_type)
+        self._classes = {
+            "4": choose_class(self.declared_class, self.model_type, "4"),
+            "5": self.tokenizer_class,
+        }
+        in_4, in_5 = (entry.tokens if entry else {} for entry in self._classes.values())
+        self.shared_defaults = [key for key in in_5 if in_4.get(key) == in_5[key]]
+        self.class_path, self.class_field = self.path, ("tokenizer_class", self.declared_class)
+        if not self.settings.has("tokenizer_class") and (self.declared_class or self.model_type):
+            self.class_path = folder.path("config.json")
+            self.class_field = (
+                self.class_field if self.declared_class else ("model_type", self.model_type)
+            )
 
     def _read_settings(self, settings: Fields) -> None:
         self.declared_class = settings.get("tokenizer_class", str, self.declared_class)
-        self.padding_side: Literal["left", "right"] | None = None
+        if settings.values.get("padding_side") == UNFINISHED:
+            raise settings.refusal("padding_side", "its files may not fit. Save it again.")
+        if settings.get("init_inputs", list, []):
+            raise settings.refusal("init_inputs", "settings without names are not read. Name them.")
+        self.padding_side: spec.Side | None = None
         if settings.has("padding_side"):
             self.padding_side = settings.choice("padding_side", ("left", "right"))
         own = Fields(settings.get(OWN_ROLES_KEY, dict, {}), OWN_ROLES_KEY)
@@ -133,11 +178,32 @@ class Configs:
                 raise Refusal(field, index, "another token has it too. Give each its own.")
             self.added[index] = Token(content, content in specials, content not in specials)
 
-    def token(self, key: str) -> Token | None:
+    def either_is(self, names: str) -> bool:
+        """Whether either release takes one of these classes, which spaces separate."""
+        return any(entry and entry.name in names.split() for entry in self._classes.values())
+
+    def both_are(self, names: str) -> bool:
+        return all(entry and entry.name in names.split() for entry in self._classes.values())
+
+    def flag(self, key: str) -> bool | None:
+        """A setting that is true or false, or `None` if it is not stated."""
+        return self.settings.get(key, bool, None)
+
+    def count(self, key: str, default: int) -> int:
+        """A setting that says how many numbered tokens the class adds."""
+        if (count := self.settings.id(key, default)) > _MOST_NUMBERED_TOKENS:
+            raise self.settings.refusal(key, f"it must be at most {_MOST_NUMBERED_TOKENS}.")
+        return count
+
+    def sentinels(self) -> list[str]:
+        """The tokens that stand for masked spans in T5."""
+        return [f"<extra_id_{number}>" for number in range(self.count("extra_ids", 100))]
+
+    def token(self, key: str, release: Release = "5") -> Token | None:
         """The `<key>_token` of the configs, or else of the class."""
         if key in self.named:
             return self.named[key]
-        default = self.tokenizer_class.tokens.get(key) if self.tokenizer_class else None
+        default = entry.tokens.get(key) if (entry := self._classes[release]) else None
         return plain(default) if default else None
 
     def content(self, key: str) -> str:
@@ -151,7 +217,30 @@ class Configs:
         if (token := self.token(key)) and token.is_plain:
             self.named[key] = replace(token, is_plain=False, **flags)
 
-    def give_roles(self, tokenizer: spec.TokenizerSpec) -> spec.TokenizerSpec:
+    def take_padding(self, padding: Fields) -> None:
+        """The `padding` of a `tokenizer.json` stands in for settings that the configs lack."""
+        self.padding_side = self.padding_side or tokenizer_json.direction(padding)
+        if "pad" not in self.named and not self.token("pad") and padding.has("pad_token"):
+            self.named["pad"] = plain(padding.get("pad_token", str))
+
+    def finish(self, tokenizer: spec.TokenizerSpec) -> spec.TokenizerSpec:
+        """Applies the settings that mean the same whichever files the pipeline came from."""
+        with naming(self.path):
+            named = {key: token.content for key, token in self.named.items() if token}
+            settings = self.settings.values
+            if self.tokenizer_class and self.tokenizer_class.has_token_types:
+                # A saved folder has the generic class, which would not give them by itself.
+                names = ["input_ids", "token_type_ids", "attention_mask"]
+                settings = {"model_input_names": names} | settings
+            tokenizer = with_options(self._with_roles(tokenizer), Fields(settings), named)
+            if tokenizer.sentencepiece_proto is not None:
+                return tokenizer
+            cleans_up = self.flag("clean_up_tokenization_spaces") and (
+                self.flag(decoding.CLEAN_UP_BPE) or not isinstance(tokenizer.model, spec.BPE)
+            )
+            return decoding.with_final_steps(tokenizer, self.either_is("CLIP"), bool(cleans_up))
+
+    def _with_roles(self, tokenizer: spec.TokenizerSpec) -> spec.TokenizerSpec:
         named: dict[str, str | None] = dict(self.own_roles)
         for role, keys in KEYS_OF_ROLE.items():
             tokens = [t for key in keys if (t := self.token(key)) and t.content in tokenizer.vocab]

@@ -14,7 +14,9 @@ from keras_tokenize.formats.transformers import (
     sentencepiece_classes,
     vocab_classes,
 )
-from keras_tokenize.formats.transformers.configs import TOKEN_KEYS, Configs, Token, plain
+from keras_tokenize.formats.transformers.configs import Configs, Token, plain
+from keras_tokenize.formats.transformers.options import TOKEN_KEYS
+from keras_tokenize.formats.transformers.tokenizer_classes import SENTENCEPIECE
 from keras_tokenize.formats.vocab_files import byte_pair_spec
 
 # Whether each `special_tokens_pattern` adds the start and the end token.
@@ -33,13 +35,12 @@ _CONVERT = (
 
 def load_by_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
     """The tokenizer that `transformers.AutoTokenizer` builds from the folder."""
-    if configs.tokenizer_class is None:
+    name = configs.tokenizer_class.name if configs.tokenizer_class else ""
+    if name not in (*_PIPELINES, SENTENCEPIECE):
         return _without_class(folder, configs)
-    name = configs.tokenizer_class.name
     with naming(configs.path):
-        if name == "SentencePieceBackend":
+        if name == SENTENCEPIECE:
             return _sentencepiece_backend(folder, configs)
-        refuse_splitting(configs.settings.get("split_special_tokens", bool, False))
         bare = _PIPELINES[name](folder, configs)
     with naming(f"{bare.source} (with its configs)"):
         model = parse_model(Fields(dump_model(bare.model), "model"), bare.pre_tokenizers)
@@ -47,13 +48,7 @@ def load_by_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
         tokenizer = replace(bare, model=model, added_tokens=added_tokens)
     with naming(configs.path):
         post_processor = class_templates.post_processor(name, configs, tokenizer.vocab)
-    return configs.give_roles(replace(tokenizer, post_processors=(post_processor,)))
-
-
-def refuse_splitting(splits_special_tokens: bool) -> None:
-    if splits_special_tokens:
-        reason = "turn it off there, and pass `split_special_tokens=True` to the layer."
-        raise Refusal("split_special_tokens", True, reason)
+    return configs.finish(replace(tokenizer, post_processors=(post_processor,)))
 
 
 def _added_tokens(configs: Configs, class_name: str) -> list[spec.AddedToken]:
@@ -78,9 +73,14 @@ def _sentencepiece_backend(folder: Folder, configs: Configs) -> spec.TokenizerSp
     for key, default in (("split_special_tokens", False), ("legacy", True)):
         if not settings.get(key, bool, default):
             raise settings.refusal(key, "it must be true. Or pass the `.model` file itself.")
+    for key in ("sp_model_kwargs", "clean_up_tokenization_spaces"):
+        if settings.values.get(key):
+            raise settings.refusal(key, "a `.model` cannot be run with it. Remove it.")
     pattern = settings.choice("special_tokens_pattern", SENTENCEPIECE_PATTERNS, "none")
     path = folder.require("tokenizer.model")
-    return configs.give_roles(sentencepiece_spec(path, *SENTENCEPIECE_PATTERNS[pattern]))
+    tokenizer = configs.finish(sentencepiece_spec(path, *SENTENCEPIECE_PATTERNS[pattern]))
+    # Here that setting only keeps `transformers` from cutting the text before `sentencepiece` does.
+    return replace(tokenizer, options=replace(tokenizer.options, split_special_tokens=False))
 
 
 def _without_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
@@ -96,10 +96,8 @@ def _without_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
             tokenizer = byte_pair_spec(folder.path("vocab.json"), folder.path("merges.txt"))
             if {"Ġ", "Ċ"} <= tokenizer.vocab.keys() and "a</w>" not in tokenizer.vocab:
                 return tokenizer
-    is_by_type = configs.model_type and not configs.declared_class
-    with naming(folder.path("config.json") if is_by_type else configs.path):
+    with naming(configs.class_path):
         raise Refusal(
-            "model_type" if is_by_type else "tokenizer_class",
-            configs.declared_class or configs.model_type,
+            *configs.class_field,
             f"there is no tokenizer.json, and this does not tell the pipeline. {_CONVERT}",
         )

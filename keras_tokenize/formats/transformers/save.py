@@ -3,6 +3,8 @@
 import json
 import os
 import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,14 +13,15 @@ from keras_tokenize import spec
 from keras_tokenize.errors import naming
 from keras_tokenize.formats import files, tokenizer_json
 from keras_tokenize.formats.fields import Fields
-from keras_tokenize.formats.folders import Folder
+from keras_tokenize.formats.folders import CHAT_TEMPLATE, FURTHER_CHAT_TEMPLATES, Folder
 from keras_tokenize.formats.tokenizer_json.scores import spell_score
-from keras_tokenize.formats.transformers.configs import KEYS_OF_ROLE, OWN_ROLES_KEY
+from keras_tokenize.formats.transformers.configs import KEYS_OF_ROLE, OWN_ROLES_KEY, UNFINISHED
 from keras_tokenize.formats.transformers.from_class import SENTENCEPIECE_PATTERNS
-from keras_tokenize.formats.transformers.tokenizer_classes import CLASSES, choose_class
+from keras_tokenize.formats.transformers.options import CARRIED
+from keras_tokenize.formats.transformers.tokenizer_classes import SENTENCEPIECE, choose_class
+from keras_tokenize.formats.transformers.vocab_classes import QWEN_PATTERN
 
-# Settings of a config that is replaced which have no bearing on the ids.
-_KEPT_SETTINGS = ("chat_template", "model_input_names", "model_max_length", "processor_class")
+_CONFIG = "tokenizer_config.json"
 
 
 def save_pretrained(tokenizer: spec.TokenizerSpec, folder: files.FilePath) -> None:
@@ -29,31 +32,61 @@ def save_pretrained(tokenizer: spec.TokenizerSpec, folder: files.FilePath) -> No
     target.mkdir(parents=True, exist_ok=True)
     config = _kept_settings(target) | _shared_settings(tokenizer)
     if tokenizer.sentencepiece_proto is None:
-        # A model's own class would rebuild the pipeline; this one takes the file as it is.
-        config["tokenizer_class"] = "PreTrainedTokenizerFast"
-        _write(target / "tokenizer.json", _tokenizer_json(tokenizer).encode())
+        config |= _generic_settings(tokenizer)
+        name, contents, outdated = "tokenizer.json", _tokenizer_json(tokenizer).encode(), []
     else:
         config |= _sentencepiece_settings(tokenizer)
-        _check_class_is_honored(target, config["tokenizer_class"])
-        _write(target / "tokenizer.model", tokenizer.sentencepiece_proto)
-        _set_aside(target / "tokenizer.json")
-    _write(target / "tokenizer_config.json", json.dumps(config, indent=2).encode() + b"\n")
+        name, contents, outdated = (
+            "tokenizer.model",
+            tokenizer.sentencepiece_proto,
+            ["tokenizer.json"],
+        )
+    _check_class_is_honored(target, config["tokenizer_class"], tokenizer)
+    if "chat_template" in tokenizer.options.carried:
+        outdated += [CHAT_TEMPLATE, FURTHER_CHAT_TEMPLATES]
+    # Two files cannot be replaced in one step, and a new one beside an old one could load with
+    # other ids. So the config says that the folder is unfinished until both are in place.
+    unfinished = config | {"padding_side": UNFINISHED}
+    with (
+        _draft(target / _CONFIG, _config_json(config)) as finish,
+        _draft(target / name, contents) as replace_tokenizer,
+        _draft(target / _CONFIG, _config_json(unfinished)) as mark_unfinished,
+    ):
+        mark_unfinished()
+        replace_tokenizer()
+        for earlier in outdated:
+            _set_aside(target / earlier)
+        finish()
 
 
-def _check_class_is_honored(target: Path, class_name: str) -> None:
+def _check_class_is_honored(target: Path, class_name: str, tokenizer: spec.TokenizerSpec) -> None:
+    """For some model types, release 5 builds a pipeline of its own whatever the class says."""
     with naming(str(target / "config.json")):
         model = Fields(Folder.at(str(target)).json("config.json"))
-        if choose_class(class_name, model.get("model_type", str, None)) != CLASSES[class_name]:
-            reason = "it would convert the model and change the ids. Save to another folder."
+        taken = choose_class(class_name, model.get("model_type", str, None))
+        is_qwen = (
+            spec.Split(spec.Pattern(QWEN_PATTERN, True), "Isolated") in tokenizer.pre_tokenizers
+        )
+        if (
+            taken
+            and taken.name == "Qwen2"
+            and not is_qwen
+            or (class_name == SENTENCEPIECE and taken != choose_class(class_name, None))
+        ):
+            reason = (
+                "transformers would rebuild the tokenizer with other ids. Save to another folder."
+            )
             raise model.refusal("model_type", reason)
 
 
 def _kept_settings(target: Path) -> dict[str, Any]:
+    """What an earlier config says about the model stays, unless the tokenizer says it too."""
     try:
-        earlier = Folder.at(str(target)).json("tokenizer_config.json")
+        earlier = Folder.at(str(target)).json(_CONFIG)
     except ValueError:
         return {}
-    return {key: earlier[key] for key in _KEPT_SETTINGS if type(earlier) is dict and key in earlier}
+    keys = (*CARRIED, "model_max_length")
+    return {key: earlier[key] for key in keys if type(earlier) is dict and key in earlier}
 
 
 def _shared_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
@@ -61,13 +94,18 @@ def _shared_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
     added = {} if is_sentencepiece else {t.id: asdict(t) for t in tokenizer.added_tokens}
     for fields in added.values():
         del fields["id"]
+    carried = tokenizer.options.carried
     settings: dict[str, Any] = {
         # With this key, an earlier special_tokens_map.json or added_tokens.json is not read.
         "added_tokens_decoder": added,
         "clean_up_tokenization_spaces": False,
         "padding_side": tokenizer.roles.padding_side,
+        "truncation_side": tokenizer.options.truncation_side,
         OWN_ROLES_KEY: {},
+        **{key: carried[key] for key in (*CARRIED, "extra_special_tokens") if key in carried},
     }
+    if tokenizer.options.model_max_length is not None:
+        settings["model_max_length"] = tokenizer.options.model_max_length
     for role, keys in KEYS_OF_ROLE.items():
         index = getattr(tokenizer.roles, role)
         token = None if index is None else tokenizer.tokens[index]
@@ -79,15 +117,24 @@ def _shared_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
     return settings
 
 
+def _generic_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
+    """A model's own class would rebuild the pipeline. This one takes the file as it is."""
+    settings = {
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "split_special_tokens": tokenizer.options.split_special_tokens,
+    }
+    match tokenizer.pre_tokenizers:
+        case (spec.ByteLevel(add_prefix_space=True),):
+            settings["add_prefix_space"] = True  # Or release 4 would turn it off.
+    return settings
+
+
 def _sentencepiece_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
     """With these, `transformers` hands the whole text to `sentencepiece`."""
-    is_token = [False]
-    for stage in tokenizer.post_processors:
-        if isinstance(stage, spec.TemplateProcessing):
-            is_token = [isinstance(part, spec.TemplateToken) for part in stage.single]
+    is_token = [part is not None for part in spec.single_template(tokenizer.post_processors)]
     patterns = {ends: pattern for pattern, ends in SENTENCEPIECE_PATTERNS.items()}
     return {
-        "tokenizer_class": "SentencePieceBackend",
+        "tokenizer_class": SENTENCEPIECE,
         "legacy": True,
         "split_special_tokens": True,
         "special_tokens_pattern": patterns[is_token[0], is_token[-1]],
@@ -108,12 +155,20 @@ def _tokenizer_json(tokenizer: spec.TokenizerSpec) -> str:
     return f'{opening}, "vocab": [\n{entries}\n]}}}}\n'
 
 
-def _write(path: Path, data: bytes) -> None:
-    """Replaces the file in one step, and never writes through a link into the Hub's cache."""
+def _config_json(config: dict[str, Any]) -> bytes:
+    return json.dumps(config, indent=2).encode() + b"\n"
+
+
+@contextmanager
+def _draft(path: Path, data: bytes) -> Iterator[Callable[[], None]]:
+    """Writes `data` beside `path`, and yields the function that puts it there in one step.
+
+    Renaming also never writes through a link into the Hub's cache.
+    """
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
         draft.write_bytes(data)
-        os.replace(draft, path)
+        yield lambda: os.replace(draft, path)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -7,21 +7,22 @@ not always those of `sentencepiece`.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from keras_tokenize import spec
 from keras_tokenize.errors import naming
 from keras_tokenize.formats import vocabulary
 from keras_tokenize.formats.fields import typed
 from keras_tokenize.formats.folders import Folder
+from keras_tokenize.formats.prefix_space import DROP_FIRST_SPACE, Scheme
 from keras_tokenize.formats.sentencepiece_model import Piece, read_proto
 from keras_tokenize.formats.tokenizer_json.scores import read_score
 from keras_tokenize.formats.transformers.configs import Configs, Token, plain
+from keras_tokenize.formats.transformers.settings import NO_ACCENTS
 from keras_tokenize.formats.transformers.tokenizer_classes import GENERIC
 from keras_tokenize.formats.transformers.vocab_classes import Pipelines
 
 _Scored = list[tuple[str, float]]
-_MOST_EXTRA_IDS = 100_000
 
 
 def _replace(old: str, new: str, is_regex: bool = False) -> spec.Replace:
@@ -29,8 +30,6 @@ def _replace(old: str, new: str, is_regex: bool = False) -> spec.Replace:
 
 
 _STRAIGHT_QUOTES = (_replace("``", '"'), _replace("''", '"'))
-_NO_ACCENTS = (spec.UnicodeForm("NFKD"), spec.StripAccents())
-_DROP_FIRST_SPACE = spec.StripDecoder(" ", start=1, stop=0)
 
 
 class _ModelFile:
@@ -81,9 +80,7 @@ def _prefix_space(configs: Configs) -> bool:
 
 def _t5(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
     file = _ModelFile(folder, configs, "spiece.model")
-    if (count := configs.settings.id("extra_ids", 100)) > _MOST_EXTRA_IDS:
-        raise configs.settings.refusal("extra_ids", f"it must be at most {_MOST_EXTRA_IDS}.")
-    sentinels = [f"<extra_id_{number}>" for number in range(count)]
+    sentinels = configs.sentinels()
     configs.additional += map(plain, sentinels)
     return file.unigram(file.scored + [(token, 0.0) for token in reversed(sentinels)], unk_id=2)
 
@@ -92,7 +89,7 @@ def _albert(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
     file, settings = _ModelFile(folder, configs, "spiece.model"), configs.settings
     steps: list[spec.Normalizer] = [*_STRAIGHT_QUOTES]
     if not settings.get("keep_accents", bool, False):
-        steps += _NO_ACCENTS
+        steps += NO_ACCENTS
     if settings.get("do_lower_case", bool, True):
         steps.append(spec.Lowercase())
     return file.unigram(file.scored, 1, _prefix_space(configs), steps)
@@ -101,7 +98,7 @@ def _albert(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
 def _xlnet(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
     file = _ModelFile(folder, configs, "spiece.model")
     configs.restyle("mask", lstrip=True)
-    steps: list[spec.Normalizer] = [*_STRAIGHT_QUOTES, *_NO_ACCENTS]
+    steps: list[spec.Normalizer] = [*_STRAIGHT_QUOTES, *NO_ACCENTS]
     if configs.settings.get("do_lower_case", bool, False):
         steps.append(spec.Lowercase())
     return file.unigram(file.scored, file.proto.trainer_spec.unk_id, normalizers=steps)
@@ -134,11 +131,11 @@ def _llama(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
     configs.additional = file.tokens(Piece.CONTROL, Piece.USER_DEFINED)
     vocab = vocabulary.numbered(piece for piece, _ in file.scored)
     merges = tuple(merge for token in vocab for merge in _halves(token, vocab))
-    scheme: Literal["always", "first", "never"] = "never"
+    scheme: Scheme = "never"
     decoders: tuple[spec.Decoder, ...] = (_replace("▁", " "), spec.ByteFallback(), spec.Fuse())
     if _prefix_space(configs):
         scheme = "always" if configs.settings.get("legacy", bool, False) else "first"
-        decoders += (_DROP_FIRST_SPACE,)
+        decoders += (DROP_FIRST_SPACE,)
     return spec.TokenizerSpec(
         spec.BPE(vocab, merges, fuse_unk=True, byte_fallback=True),
         pre_tokenizers=(spec.Metaspace(prepend_scheme=scheme, split=False),),
@@ -172,7 +169,7 @@ def _generic(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
         configs.added = {i: replace(t, normalized=False) for i, t in configs.added.items()}
         normalizers += [_replace(r"\A▁", "▁▁", True)] if is_legacy else []
         pre_tokenizers.append(spec.Metaspace("▁", "always" if is_legacy else "first", split=False))
-        decoders.append(_DROP_FIRST_SPACE)
+        decoders.append(DROP_FIRST_SPACE)
     if user_defined := [pieces[index] for index in file.ids(Piece.USER_DEFINED)]:
         pattern = "|".join(map(re.escape, sorted(user_defined, key=len, reverse=True)))
         pre_tokenizers.append(spec.Split(spec.Pattern(pattern, is_regex=True), "Isolated"))

@@ -14,7 +14,7 @@ Pipelines = dict[str, Callable[[Folder, Configs], spec.TokenizerSpec]]
 _CLIP_PATTERN = (
     r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
 )
-_QWEN_PATTERN = (
+QWEN_PATTERN = (
     r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*"
     r"|\s*[\r\n]+|\s+(?!\S)|\s+"
 )
@@ -40,7 +40,7 @@ def _gpt_neox(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
 
 def _qwen(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
     prefix_space = configs.settings.get("add_prefix_space", bool, False)
-    split = spec.Split(spec.Pattern(_QWEN_PATTERN, is_regex=True), "Isolated")
+    split = spec.Split(spec.Pattern(QWEN_PATTERN, is_regex=True), "Isolated")
     byte_level = spec.ByteLevel(prefix_space, trim_offsets=True, use_regex=False)
     return replace(_gpt2(folder, configs), normalizers=(_NFC,), pre_tokenizers=(split, byte_level))
 

@@ -16,6 +16,7 @@ from keras_tokenize import spec as specs
 from keras_tokenize.arrays import Tensor, after, positions, take
 from keras_tokenize.errors import Refusal
 from keras_tokenize.stages.decoders.byte_fallback import merge_byte_runs, read_byte_tokens
+from keras_tokenize.stages.decoders.sentencepiece import SentencePieceDecoder
 from keras_tokenize.stages.decoders.token_steps import Rewrite, strip
 from keras_tokenize.stages.decoders.token_table import KnownIds, TokenTable
 from keras_tokenize.text import Text
@@ -36,11 +37,9 @@ class Decoder(tf.Module):
         self, spec: specs.TokenizerSpec, normalized_added: Mapping[int, str] | None = None
     ) -> None:
         super().__init__()
+        self._has_token = arrays.constant([token is not None for token in (*spec.tokens, None)])
         self._is_sentencepiece = specs.SentencePieceDecoder in map(type, spec.decoders or ())
         if self._is_sentencepiece:
-            # That module is built from this package's parts.
-            from keras_tokenize.stages.decoders.sentencepiece import SentencePieceDecoder
-
             self._decode: tf.Module = SentencePieceDecoder(spec)
         else:
             self._decode = _Steps(spec, normalized_added or {})
@@ -50,6 +49,12 @@ class Decoder(tf.Module):
     ) -> Tensor:
         """A string for each row of `ids`."""
         return self._decode(ids, splits, skip_special_tokens, raw_bytes)
+
+    def known(self, ids: Tensor, splits: Tensor) -> tuple[Tensor, Tensor]:
+        """The rows without the ids that have no token."""
+        size = self._has_token.shape[0] - 1
+        kept = positions(take(self._has_token, tf.clip_by_value(ids, 0, size)) & (ids >= 0))
+        return take(ids, kept), arrays.count_below(kept, splits)
 
     def settled(
         self, ids: Tensor, splits: Tensor, skip_special_tokens: bool, is_open: Tensor
@@ -131,10 +136,14 @@ class _Steps(tf.Module):
             tokens, splits = merge_byte_runs(tokens, splits, is_byte, raw_bytes)
         else:
             tokens, splits = _fused(tokens, splits, self._merge, raw_bytes, is_open)
+        is_fused = self._is_byte is None
         for step, rewrite in zip(self._later_steps, self._later_rewrites, strict=True):
             if not isinstance(step, specs.Fuse):
-                is_first = arrays.mask_at(splits, splits[-1])
-                tokens = Text.from_strings(rewrite(tokens.strings(), is_first, after(is_first)))
+                is_first, strings = arrays.mask_at(splits, splits[-1]), tokens.strings()
+                if is_open is not None and is_fused:
+                    strings = tf.where(is_open, rewrite.without_open_match(strings), strings)
+                tokens = Text.from_strings(rewrite(strings, is_first, after(is_first)))
+            is_fused |= isinstance(step, _MERGING)
             if isinstance(step, _MERGING):
                 tokens, splits = _fused(tokens, splits, step, raw_bytes, is_open)
         return Text(tokens.data, take(tokens.bounds, splits)).strings()
@@ -156,7 +165,7 @@ class _Steps(tf.Module):
     def _require_streamable(self) -> None:
         is_fused = self._is_byte is None
         for step, rewrite in zip(self._later_steps, self._later_rewrites, strict=True):
-            reaches_back = not rewrite.keeps_prefixes if is_fused else rewrite.reads_last
+            reaches_back = not rewrite.can_stream if is_fused else rewrite.reads_last
             if reaches_back and not isinstance(step, specs.Fuse):
                 raise ValueError(
                     f"This tokenizer cannot stream: with its decoder's {type(step).__name__} step, "

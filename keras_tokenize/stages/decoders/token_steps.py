@@ -21,6 +21,7 @@ from keras_tokenize.text import Text, between
 from keras_tokenize.text.edits import Edits, splice
 
 _MAX_STRIP = 1000  # RE2's largest count of repeats.
+_MAX_STREAMED_PATTERN = 64
 _CLEAN_UP = (
     (r" ([.?!,])", r"\1"),
     (r" ' ", "'"),
@@ -36,7 +37,8 @@ class Rewrite(tf.Module):
     Attributes:
         reads_first: A row's first token is treated differently.
         reads_last: A row's last token is.
-        keeps_prefixes: What the step makes of a text starts with what it makes of any prefix.
+        can_stream: What the step makes of a text starts with what it makes of any prefix, once
+            that prefix has been through `without_open_match`.
     """
 
     def __init__(self, step: spec.Decoder | None) -> None:
@@ -46,13 +48,27 @@ class Rewrite(tf.Module):
             isinstance(step, spec.Metaspace) and step.prepend_scheme != "never"
         )
         self.reads_last = isinstance(step, spec.BPEDecoder)
-        self.keeps_prefixes = isinstance(step, spec.Metaspace | spec.StripDecoder)
+        self.can_stream = (
+            isinstance(step, spec.Metaspace | spec.StripDecoder) or step == spec.STRIP_WHITE_SPACE
+        )
         if isinstance(step, spec.Replace) and step.pattern.is_regex:
             self._matcher = Matcher(step.pattern, "decoder.pattern")
         elif isinstance(step, spec.Replace):
-            self.keeps_prefixes = len(step.pattern.text) == 1
+            self.can_stream = 0 < len(step.pattern.text) <= _MAX_STREAMED_PATTERN
         elif isinstance(step, spec.StripDecoder) and max(step.start, step.stop) > _MAX_STRIP:
             raise Refusal("decoder", step, f"start and stop may be at most {_MAX_STRIP}.")
+
+    def without_open_match(self, texts: Tensor) -> Tensor:
+        """Drops a text's end where more text could complete it to the pattern of a `Replace`."""
+        if not isinstance(self._step, spec.Replace) or self._step.pattern.is_regex:
+            return texts
+        pattern = self._step.pattern.text
+        if not (starts := [_literal(pattern[:size]) for size in range(1, len(pattern))]):
+            return texts
+        # Whole matches are stepped over, since the next match cannot begin inside one.
+        return tf.strings.regex_replace(
+            texts, rf"({_literal(pattern)})|(?:{'|'.join(starts)})\z", r"\1"
+        )
 
     def __call__(self, tokens: Tensor, is_first: Tensor | bool, is_last: Tensor | bool) -> Tensor:
         match self._step:

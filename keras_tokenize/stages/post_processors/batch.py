@@ -13,8 +13,8 @@ import tensorflow as tf
 
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, take
-from keras_tokenize.arrays.padding import Padding, Side
-from keras_tokenize.spec import TemplateToken
+from keras_tokenize.arrays.padding import Padding
+from keras_tokenize.spec import Side, TemplateToken
 from keras_tokenize.stages.post_processors.templates import Templates, Window
 from keras_tokenize.stages.post_processors.truncation import Rows, Truncation
 from keras_tokenize.text.tokens import Tokens
@@ -39,6 +39,15 @@ def join_words(tokens: Tokens, word_splits: Tensor, word_ids: bool) -> Tokens:
     return joined._replace(word_ids=arrays.repeat(numbers, arrays.lengths_of(tokens.splits)))
 
 
+def padded(tokens: Tokens, padding: Padding, pad_id: int) -> Tokens:
+    """Each column as a matrix. Padding has the offsets 0 and 0, and belongs to no word."""
+    fill = {"ids": pad_id, "word_ids": -1}
+    columns = tokens.columns().items()
+    return Tokens(
+        tokens.splits, **{n: padding.pad(column, fill.get(n, 0)) for n, column in columns}
+    )
+
+
 class Batch:
     """The output rows of one call. A matrix is computed only when it is asked for.
 
@@ -49,6 +58,7 @@ class Batch:
         truncation: `None` keeps every token.
         length: The width of the matrices. `None` takes the longest row's.
         padding_side: Where the padding goes.
+        pad_id: What the ids are padded with.
     """
 
     def __init__(
@@ -59,6 +69,7 @@ class Batch:
         truncation: Truncation | None,
         length: int | None,
         padding_side: Side,
+        pad_id: int,
     ) -> None:
         self._templates, self._layout = templates, templates.layout(is_pair)
         starts, ends = tokens.splits[:-1], tokens.splits[1:]
@@ -68,18 +79,19 @@ class Batch:
         else:
             names = [item.id for item in self._layout if not isinstance(item, TemplateToken)]
             self._rows = truncation(sequences, second_leads=names[0] == "B")
-        self._tokens, self._item_lengths = templates.frame(tokens, self._rows.windows)
-        self._padding = Padding(self._tokens.splits, length, padding_side)
+        framed, self._item_lengths = templates.frame(tokens, self._rows.windows)
+        self._padding = Padding(framed.splits, length, padding_side)
+        self._tokens = padded(framed, self._padding, pad_id)
 
     def mask(self) -> Tensor:
         return self._padding.mask()
 
-    def output(self, name: str, pad_id: int) -> Tensor:
+    def output(self, name: str) -> Tensor:
         """One of `OUTPUTS`, as int32."""
         pad, tokens = self._padding.pad, self._tokens
         match name:
             case "input_ids":
-                return pad(tokens.ids, pad_id)
+                return tokens.ids
             case "attention_mask":
                 return pad(1, 0)
             case "token_type_ids":
@@ -88,9 +100,9 @@ class Batch:
                 added = [int(isinstance(item, TemplateToken)) for item in self._layout]
                 return pad(self._per_token(added), 1)
             case "offset_mapping":
-                return tf.stack([pad(tokens.starts, 0), pad(tokens.ends, 0)], -1)
+                return tf.stack([tokens.starts, tokens.ends], -1)
             case "word_ids":
-                return pad(tokens.word_ids, -1)
+                return tokens.word_ids
         return self._rows.samples
 
     def _type_ids(self) -> Tensor:

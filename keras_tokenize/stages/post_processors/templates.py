@@ -91,16 +91,20 @@ class Templates(tf.Module):
             )
         return max_length - added
 
-    def single(self, tokens: Tokens, max_length: int | None = None) -> Tokens:
-        """Each row inside the template, cut on the right to `max_length` tokens in all."""
+    def single(
+        self, tokens: Tokens, max_length: int | None = None, side: spec.Side = "right"
+    ) -> Tokens:
+        """Each row inside the template, cut on `side` to `max_length` tokens in all."""
         is_bare = len(self.layout(False)) == 1 and not self.added_count(False)
         if is_bare and max_length is None:
             return self._trimmed(tokens, tokens.splits, False)
         if max_length is None and len(tokens.columns()) == len(_sequences(self.layout(False))) == 1:
             return _framed_ids(tokens, self.layout(False))
         starts, ends = tokens.splits[:-1], tokens.splits[1:]
-        if max_length is not None:
+        if max_length is not None and side == "right":
             ends = tf.minimum(ends, starts + self.room(max_length, False))
+        elif max_length is not None:
+            starts = tf.maximum(starts, ends - self.room(max_length, False))
         return self.frame(tokens, [Window(starts, ends)])[0]
 
     def frame(self, tokens: Tokens, windows: Sequence[Window]) -> tuple[Tokens, Tensor]:

@@ -12,10 +12,11 @@ from typing import Literal, NamedTuple
 
 import tensorflow as tf
 
-from keras_tokenize import arrays, limits
+from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, positions, take
-from keras_tokenize.arrays.padding import Side
+from keras_tokenize.arrays.padding import in_proportion
 from keras_tokenize.runtime.checks import requiring
+from keras_tokenize.spec import Side
 from keras_tokenize.stages.post_processors.templates import Window
 
 Strategy = Literal["longest_first", "only_first", "only_second"]
@@ -108,8 +109,9 @@ class Truncation:
         With three windows and two, that is 00, 10, 11, 20, 21, 01.
         """
         totals = tf.reduce_prod(tf.cast(counts, tf.int64), 0)
-        fits = tf.reduce_sum(totals) <= limits.MAX_POSITION // (2 * self.room)
-        with requiring(fits, "The overflow has too many windows. Use fewer or shorter texts."):
+        windows = tf.reduce_sum(tf.cast(counts, tf.int64))
+        remedy = 'Use fewer or shorter texts, or truncation="only_second" for pairs.'
+        with in_proportion(tf.reduce_sum(totals) * self.room, windows * self.room, remedy):
             numbers, splits = arrays.ranges(0, tf.cast(totals, tf.int32))
         samples = arrays.row_ids(splits)
         if len(counts) == 1:

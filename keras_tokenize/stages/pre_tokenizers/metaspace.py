@@ -21,6 +21,10 @@ from keras_tokenize.stages.pre_tokenizers.pieces import (
 from keras_tokenize.text import Text
 
 
+class InsistentMetaspace(spec.Metaspace):
+    """Prepends even to a text that starts with a space. Only `with_plain_spaces` makes one."""
+
+
 class Metaspace(tf.Module):
     """Replaces spaces, prepends the replacement, and splits before it.
 
@@ -31,6 +35,7 @@ class Metaspace(tf.Module):
     def __init__(self, stage: spec.Metaspace, plain_spaces: bool = False) -> None:
         super().__init__()
         self._scheme, self._split = stage.prepend_scheme, stage.split
+        self._insists = isinstance(stage, InsistentMetaspace)
         self._written = Literal(stage.replacement.encode()) if plain_spaces else None
         replacement = b" " if plain_spaces else stage.replacement.encode()
         self._replacement = Literal(replacement)
@@ -43,7 +48,7 @@ class Metaspace(tf.Module):
             pieces = as_spaces(pieces, firsts, self._written.length)
         text, starts, _ = pieces
         if self._scheme != "never":
-            wanted = starts & tf.not_equal(text.data, SPACE)
+            wanted = starts if self._insists else starts & tf.not_equal(text.data, SPACE)
             if self._respell is not None:
                 wanted &= ~self._replacement.first_bytes(text, starts)
             if self._scheme == "first":

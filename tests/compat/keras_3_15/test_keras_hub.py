@@ -5,10 +5,13 @@ from pathlib import Path
 
 import keras_hub
 import numpy as np
+import pytest
+import tensorflow as tf
 import tokenizers
 from huggingface_hub import snapshot_download
 
 import keras_tokenize as kt
+from tests.support.tiny import CLS, PAD, SEP, A, B, word_pieces
 
 PROMPTS = ["The capital of France is", "Café 😀\n\nThe best thing about the"]
 LENGTH = 28
@@ -37,3 +40,32 @@ def test_distilgpt2_generates_the_same_text():
     kept = map(np.compress, rows["padding_mask"], rows["token_ids"])
     assert texts == [reference.decode(row.tolist()) for row in kept]
     assert all(len(text) > len(prompt) for text, prompt in zip(texts, PROMPTS, strict=True))
+
+
+def through_a_dataset(preprocessor, texts):
+    return next(iter(tf.data.Dataset.from_tensors(texts).map(preprocessor)))
+
+
+@pytest.mark.parametrize("run", [lambda layer, texts: layer(texts), through_a_dataset])
+def test_a_preprocessor_packs_the_right_ids_or_names_the_remedy(run):
+    def token_ids(tok):
+        preprocessor = keras_hub.models.BertTextClassifierPreprocessor(tok, sequence_length=5)
+        return np.asarray(run(preprocessor, ["a b"])["token_ids"]).tolist()
+
+    assert token_ids(word_pieces(add_special_tokens=False)) == [[CLS, A, B, SEP, PAD]]
+    with pytest.raises(ValueError, match="add_special_tokens=False"):
+        token_ids(word_pieces())
+    with pytest.raises(ValueError, match="sequence_length=None"):
+        token_ids(word_pieces(add_special_tokens=False, sequence_length=3))
+    # A model that was stored in format 1 has been trained on the doubled tokens.
+    config = word_pieces().get_config() | {"format_version": 1}
+    del config["checks_keras_hub"]
+    assert token_ids(kt.Tokenizer.from_config(config)) == [[CLS, CLS, A, B, SEP]]
+
+
+def test_generating_with_the_end_token_as_padding_names_the_remedy():
+    tok = kt.BytePairTokenizer({"!": 0, "a": 1, "<|endoftext|>": 2}, [])
+    preprocessor = keras_hub.models.GPT2CausalLMPreprocessor(tok, sequence_length=3)
+    assert np.asarray(preprocessor(["a"])[0]["token_ids"]).tolist() == [[2, 1, 2]]
+    with pytest.raises(ValueError, match="pad_token='!'"):
+        preprocessor.generate_preprocess(["a"])

@@ -39,9 +39,9 @@ VOCAB = {word: index for index, word in enumerate(WORDS)}
 STREAMING = [
     *[None, "", "bytes", "meta", "never", "piece", "plain", "suffix", "long", "empty", "regex"],
     *["space fallback fuse strip", "fallback meta", "suffix piece fallback", "meta bytes strip"],
-    "fallback bytes space",
+    *["fallback bytes space", "bytes long strip"],
 ]
-WHOLE_ONLY = ["bytes long strip", "fuse regex", "fallback suffix", "fuse piece bytes"]
+WHOLE_ONLY = ["fuse empty", "fuse regex", "fallback suffix", "fuse piece bytes"]
 
 
 def steps_of(names, side):

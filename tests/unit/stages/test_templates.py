@@ -79,7 +79,7 @@ def assert_same_rows(chain, add_special_tokens, is_pair, strategy, side, stride,
     texts = [pair[index] for index in (0, 1) for pair in samples] if is_pair else samples
 
     truncation = Truncation(room, strategy, side, stride)
-    batch = Batch(bare_tokens(texts), is_pair, templates, truncation, length, side)
+    batch = Batch(bare_tokens(texts), is_pair, templates, truncation, length, side, 1)
     expected = expected_inputs(
         reference,
         samples,
@@ -91,7 +91,7 @@ def assert_same_rows(chain, add_special_tokens, is_pair, strategy, side, stride,
         padding_side=side,
         truncation_side=side,
     )
-    assert {name: batch.output(name, 1).numpy().tolist() for name in OUTPUTS} == expected
+    assert {name: batch.output(name).numpy().tolist() for name in OUTPUTS} == expected
 
 
 @pytest.mark.parametrize("chain", CHAINS)
