@@ -18,6 +18,11 @@ def run(args: argparse.Namespace) -> int:
     report = verify(args.folder, args.reference, _texts(reader, args.files), revision=args.revision)
     if report.skipped:
         say(f"Skipped {report.skipped:,} texts for which {report.library} defines no answer.")
+    if report.disputed:
+        say(
+            f"The installed {report.installed} itself differs from the reference on "
+            f"{report.disputed:,} texts, because releases 4 and 5 read this folder differently."
+        )
     if report.shortest is None:
         say(f"The export agrees with {report.library} on all {report.checked:,} texts.")
         return 0

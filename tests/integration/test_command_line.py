@@ -1,7 +1,9 @@
 """The installed command, and the commands that need a real tokenizer or an export."""
 
 import json
+import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -64,6 +66,34 @@ def test_json_goes_from_encode_to_decode():
     decoded = run("decode", family.source, *options, stdin=encoded.encode()).out
     texts = [json.loads(line)["text"] for line in decoded.splitlines()]
     assert texts == family.reference.decode_batch([row.ids for row in expected])
+
+
+def test_the_sources_settings_apply_unless_a_flag_is_given(tmp_path):
+    family = FAMILIES["RoBERTa"]()
+    folder = shutil.copytree(family.source, tmp_path / "source")
+    settings = {"add_prefix_space": True, "split_special_tokens": True, "truncation_side": "left"}
+    (folder / "tokenizer_config.json").write_text(json.dumps(settings))
+
+    def ids(text, *flags):
+        return json.loads(run("encode", folder, text, "--json", *flags).out)["ids"]
+
+    spaced, plain, mask, first = family.ids([" Hello", "Hello", "<mask>", " Tea"])
+    assert ids("Hello") == ids("Tea Hello", "--sequence-length=3") == spaced
+    assert (
+        ids("Hello", "--no-add-prefix-space", "--sequence-length=5", "--padding-side=left") == plain
+    )
+    assert ids("Tea Hello", "--sequence-length=3", "--truncation-side=right") == first
+    assert ids("<mask>") != ids("<mask>", "--no-split-special-tokens") == mask
+
+
+def test_verify_says_when_the_installed_transformers_differs_from_the_reference(tmp_path):
+    folder = shutil.copytree(FAMILIES["Trained WordPiece"]().source, tmp_path / "source")
+    # Release 5 builds BERT's own pipeline from this name alone.
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "BertTokenizer"}')
+    assert run("export", folder, tmp_path / "1").status == 0
+    result = run("verify", tmp_path / "1", "--reference", folder)
+    assert result.status == 0
+    assert re.search(r"installed transformers 5\S+ itself differs .* on [1-9]", result.out)
 
 
 def test_export_prints_the_signatures_and_commands_that_a_shell_reads_back(tmp_path):
