@@ -71,7 +71,7 @@ class Splitter:
                 raise AssertionError(f"{text[:200]!r}: {ours} for {theirs} by {self.reference}")
 
     def check_every_path(self, texts):
-        """The batch decides the path: wide, ASCII, or with few wide characters."""
+        """The whole batch decides the path, so this runs wide, ASCII, mixed and empty ones."""
         self.check(texts)
         self.check([text for text in texts if text.isascii()])
         self.check([*texts[-100:], "plain" * 4000])

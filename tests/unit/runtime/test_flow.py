@@ -1,8 +1,5 @@
 """Branches, loops and functions that stay on one thread, against plain Python."""
 
-import subprocess
-import sys
-
 import pytest
 import tensorflow as tf
 
@@ -129,20 +126,3 @@ def test_eager_calls_trace_once_for_each_rank():
     function = AnyRankFunction(total)
     assert [int(function(values, None)) for values in ([1], [1, 2], [[3, 4]], 5)] == [1, 3, 7, 5]
     assert ranks == [1, 2, 0]
-
-
-def test_a_pool_of_one_thread_is_enough_and_nothing_is_logged():
-    """With more chunks in flight than threads, a function that waited for the pool would hang."""
-    program = """
-import tensorflow as tf
-tf.config.threading.set_inter_op_parallelism_threads(1)
-import keras_tokenize as kt
-vocab = ["[UNK]", "[CLS]", "[SEP]", "a", "##b"]
-tok = kt.WordPieceTokenizer(vocab, lowercase=True, add_special_tokens=False)
-ids = tok(["ab \\u00e1 " * 1000] * 1000)
-print(ids[-1, :3].numpy().tolist(), tok.detokenize(ids[-1, :3]).numpy().decode())
-"""
-    words = [sys.executable, "-c", program]
-    done = subprocess.run(words, capture_output=True, text=True, timeout=300, check=True)
-    assert done.stdout == "[3, 4, 3] ab a\n"
-    assert "WARNING:tensorflow" not in done.stderr

@@ -46,9 +46,22 @@ def rows(tokens, column):
     return [values[start:end] for start, end in itertools.pairwise(tokens.splits.numpy())]
 
 
-@settings(max_examples=settings().max_examples * 3)
-@given(merge_lists(), st.sampled_from([1, 60]), st.data())
+NAIVE_CASES = merge_lists(), st.sampled_from([1, 60]), st.data()
+
+
+@given(*NAIVE_CASES)
 def test_ids_are_those_of_naive_bpe(vocab_and_merges, copies, data):
+    check_against_naive_bpe(vocab_and_merges, copies, data)
+
+
+@pytest.mark.exhaustive
+@settings(max_examples=settings().max_examples * 5)
+@given(*NAIVE_CASES)
+def test_many_merge_lists(vocab_and_merges, copies, data):
+    check_against_naive_bpe(vocab_and_merges, copies, data)
+
+
+def check_against_naive_bpe(vocab_and_merges, copies, data):
     """Many copies make a batch large enough for finished symbols to be set aside."""
     vocab, merges = vocab_and_merges
     tie = data.draw(st.sampled_from([1, 1, 2, 30]))
