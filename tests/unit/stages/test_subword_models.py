@@ -132,7 +132,8 @@ def cut_up(model, word):
     data = SPACED.spell(f"a{word}a")
     starts_piece = [True, True] + [False] * (len(word) - 1) + [True]
     cuts = model.cuts(Text(tf.constant(list(data), tf.uint8), None), tf.constant(starts_piece))
-    bounds = [0, *(at for at in range(1, len(word)) if cuts[at + 1]), len(word)]
+    is_cut = cuts.numpy()
+    bounds = [0, *(at for at in range(1, len(word)) if is_cut[at + 1]), len(word)]
     return [word[start:end] for start, end in itertools.pairwise(bounds)]
 
 
