@@ -5,12 +5,14 @@ from keras_tokenize.highlighting import highlight
 from keras_tokenize.layers.detokenizer import Detokenizer
 from keras_tokenize.layers.embedding import MaskedEmbedding
 from keras_tokenize.layers.model_inputs import ModelInputs
+from keras_tokenize.layers.prompt import Prompt
 from keras_tokenize.layers.sources import (
     BytePairTokenizer,
     SentencePieceTokenizer,
     WordPieceTokenizer,
     from_pretrained,
 )
+from keras_tokenize.layers.text_input import with_text_input
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.serving.export import export
 from keras_tokenize.stages.models.bpe.proto import build_sentencepiece_proto
@@ -22,6 +24,7 @@ __all__ = [
     "Detokenizer",
     "MaskedEmbedding",
     "ModelInputs",
+    "Prompt",
     "SentencePieceTokenizer",
     "Tokenizer",
     "WordPieceTokenizer",
@@ -29,4 +32,5 @@ __all__ = [
     "export",
     "from_pretrained",
     "highlight",
+    "with_text_input",
 ]

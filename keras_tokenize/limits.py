@@ -4,6 +4,9 @@ MAX_FILE_BYTES = 256 << 20
 MAX_ID = (1 << 21) - 2
 MAX_TEXT_BYTES = 128 << 20
 MAX_BATCH_BYTES = 1 << 30
+MAX_PROMPT_CHARACTERS = 1 << 20
+MAX_RENDERING_SECONDS = 10
+MAX_RENDERING_BYTES = 512 << 20
 MAX_POSITION = (1 << 31) - 1024
 # A padded matrix may have this many cells, and this many more for each token and each row.
 FREE_PADDED_CELLS = 1 << 24

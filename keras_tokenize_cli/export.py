@@ -9,6 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_tokenize.serving.batching import SERVER_FLAGS
 from keras_tokenize.serving.export import export
 from keras_tokenize.serving.export_folder import read_meta_graph
 from keras_tokenize.serving.publishing import check_destination
@@ -28,8 +29,11 @@ def run(args: argparse.Namespace) -> int:
             say(name)
             say(f"  in:  {_tensors(signatures[name].inputs)}")
             say(f"  out: {_tensors(signatures[name].outputs)}")
-    print("\nServe it, and send a request:")
-    for command in _commands(folder):
+    docker, curl = _commands(folder)
+    print("\nServe it with batching, under the settings in its batching_params.pbtxt:")
+    say(f"  {shlex.join([*docker, *SERVER_FLAGS])}")
+    print("Or serve it without, and send a request:")
+    for command in (docker, curl):
         say(f"  {shlex.join(command)}")
     return 0
 

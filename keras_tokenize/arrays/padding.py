@@ -5,7 +5,8 @@ right    7 8 .      left    . 7 8
          9 . .              . . 9
 """
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -33,11 +34,29 @@ def in_proportion(cells: Tensor, content: Tensor, remedy: str) -> Any:
 
 
 def to_dense(rows: tf.RaggedTensor, value: Any = None) -> Tensor:
-    """`rows.to_tensor(value)`, unless that is out of proportion."""
+    """`rows.to_tensor(value)` with at least one column, unless that is out of proportion."""
     content = tf.size(rows.flat_values, tf.int64) + rows.nrows(tf.int64)
-    cells = tf.reduce_prod(rows.bounding_shape(out_type=tf.int64))
-    with in_proportion(cells, content, _SEND_APART):
-        return rows.with_flat_values(tf.identity(rows.flat_values)).to_tensor(value)
+    least = [0] + [1] * rows.ragged_rank + [0] * (rows.flat_values.shape.rank - 1)
+    shape = tf.maximum(rows.bounding_shape(out_type=tf.int64), least)
+    with in_proportion(tf.reduce_prod(shape), content, _SEND_APART):
+        dense = rows.to_tensor(value, shape=tf.identity(shape))
+    dense.set_shape(rows.shape)
+    return dense
+
+
+class Width(NamedTuple):
+    """How rows are padded.
+
+    Attributes:
+        length: The width, which no row may exceed. `None` takes the longest row's, and at least
+            1, since a model cannot average over no columns.
+        side: The side that the padding goes on.
+        multiple: Without a `length`, the width is rounded up to a multiple of this.
+    """
+
+    length: int | None
+    side: Side
+    multiple: int = 1
 
 
 class Padding:
@@ -45,21 +64,20 @@ class Padding:
 
     Args:
         splits: Where each row starts, and then the number of values.
-        length: The width, which no row may exceed. `None` takes the longest row's, and at least
-            1, since a model cannot average over no columns.
-        side: The side that the padding goes on.
+        width: The width of the matrix, and the side that the padding goes on.
     """
 
-    def __init__(self, splits: Tensor, length: int | None, side: Side) -> None:
+    def __init__(self, splits: Tensor, width: Width) -> None:
+        length, side, multiple = width
         lengths = arrays.lengths_of(splits)
         rows = tf.size(lengths)
         content = tf.cast(splits[-1], tf.int64)
-        if length is None:
-            self._width, row_weight = tf.maximum(tf.reduce_max(lengths), 1), 1
-        else:
-            # Whoever chose the length asked for that much in each row.
-            self._width = length
-            row_weight = -(-min(length, limits.FREE_ROW_LENGTH) // limits.PADDED_CELLS_PER_TOKEN)
+        self._width = length or tf.maximum(tf.reduce_max(lengths), 1)
+        if length is None and multiple > 1:
+            self._width += -self._width % multiple
+        # Whoever chose the length asked for that much in each row.
+        asked = min(length or multiple, limits.FREE_ROW_LENGTH)
+        row_weight = math.ceil(asked / limits.PADDED_CELLS_PER_TOKEN)
         count = tf.cast(rows, tf.int64)
         cells = count * tf.cast(self._width, tf.int64)
         with in_proportion(cells, content + count * row_weight, _SEND_APART):

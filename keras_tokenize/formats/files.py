@@ -50,7 +50,7 @@ def opened(path: FilePath) -> Iterator[tuple[Any, int]]:
         raise OSError(f"{name}: {error.message}") from None
 
 
-def read_bytes(path: FilePath) -> bytes:
+def read_bytes(path: FilePath, may_be_empty: bool = False) -> bytes:
     name, chunks, size = os.fspath(path), [], 0
     with opened(name) as (file, stated_size):
         _check_size(stated_size, name)
@@ -59,7 +59,8 @@ def read_bytes(path: FilePath) -> bytes:
             size += len(chunk)
             _check_size(size, name)  # A pipe or a device states no size.
     data = b"".join(chunks)
-    check_contents(data, name)
+    if data or not may_be_empty:
+        check_contents(data, name)
     return data
 
 

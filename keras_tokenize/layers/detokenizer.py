@@ -7,12 +7,13 @@ import keras
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
-from keras_tokenize.layers import shapes
+from keras_tokenize.layers import export_trace, shapes
 from keras_tokenize.layers.base import as_ids, mask_for, refuse_symbolic
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.layers.tokenizer_wrapper import TokenizerWrapper
 from keras_tokenize.pipeline import Pipeline
 from keras_tokenize.runtime.functions import AnyRankFunction, SerialFunction
+from keras_tokenize.stages.decoders.token_table import UnknownIds
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
@@ -65,9 +66,9 @@ class Detokenizer(TokenizerWrapper):
         """
         mask, ids = mask_for(ids, mask), as_ids(ids)
         refuse_symbolic(ids, "step", "a layer of your own that calls it")
-        return self.tok.use_pipeline().traced(_trace_step, self.skip_special_tokens)(
-            ids, mask, emitted, final
-        )
+        return self.tok.use_pipeline().traced(
+            _trace_step, self.skip_special_tokens, export_trace.unknown_ids()
+        )(ids, mask, emitted, final)
 
     def compute_output_shape(self, ids_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         return ids_shape[:-1]
@@ -80,11 +81,13 @@ class Detokenizer(TokenizerWrapper):
         return super().get_config() | {"skip_special_tokens": self.skip_special_tokens}
 
 
-def _trace_step(pipeline: Pipeline, skip_special_tokens: bool) -> Callable[..., Any]:
+def _trace_step(
+    pipeline: Pipeline, skip_special_tokens: bool, unknown_ids: UnknownIds
+) -> Callable[..., Any]:
     def step_rows(ids: Tensor, splits: Tensor, emitted: Tensor, final: Tensor) -> Any:
         shape = tf.shape(splits) - 1
         emitted, is_open = tf.broadcast_to(emitted, shape), ~tf.broadcast_to(final, shape)
-        texts = pipeline.decoder.settled(ids, splits, skip_special_tokens, is_open)
+        texts = pipeline.decoder.settled(ids, splits, skip_special_tokens, is_open, unknown_ids)
         lengths = tf.strings.length(texts)
         starts = tf.clip_by_value(emitted, 0, lengths)
         return tf.strings.substr(texts, starts, lengths - starts), tf.maximum(emitted, lengths)

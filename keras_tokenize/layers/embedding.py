@@ -13,8 +13,8 @@ class MaskedEmbedding(keras.layers.Embedding):
     Keras's own layer discards that mask, and its `mask_zero` hides id 0, which is `!` in GPT-2
     and `<s>` in RoBERTa. The other arguments are the same.
 
-    A row that is all padding keeps its first position unmasked. An average over no positions is
-    NaN, and one empty text would then ruin a training run.
+    A row that is all padding keeps its first position unmasked, and an empty ragged row gets one
+    vector of zeros. An average over no positions is NaN, which would ruin a training run.
 
     >>> layer = MaskedEmbedding(100, 8, pad_token_id=1)
     >>> layer.compute_mask(tf.constant([[0, 5, 1], [1, 1, 1]])).numpy().tolist()
@@ -30,6 +30,18 @@ class MaskedEmbedding(keras.layers.Embedding):
         super().__init__(input_dim, output_dim, **kwargs)
         self.pad_token_id = pad_token_id
         self.supports_masking = True
+
+    def call(self, inputs: Any) -> Any:
+        vectors = super().call(inputs)
+        if not isinstance(vectors, tf.RaggedTensor) or vectors.flat_values.shape.rank != 2:
+            return vectors
+        lengths = vectors.nested_row_lengths()[-1]
+        rows = tf.RaggedTensor.from_row_lengths(vectors.flat_values, lengths, validate=False)
+        missing = tf.cast(tf.equal(lengths, 0), lengths.dtype)
+        zeros = tf.zeros([tf.reduce_sum(missing), self.output_dim], vectors.dtype)
+        filled = tf.concat([rows, tf.RaggedTensor.from_row_lengths(zeros, missing)], 1)
+        outer = vectors.nested_row_splits[:-1]
+        return tf.RaggedTensor.from_nested_row_splits(filled, outer, validate=False)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
         mask = self._padding_mask(inputs, mask)

@@ -1,18 +1,19 @@
 """The layer from texts or pairs to the dense tensors that a model takes."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self, get_args
+from typing import Any, Self, get_args
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor, lengths_of, splits_of
 from keras_tokenize.errors import check_choice
-from keras_tokenize.layers import shapes
-from keras_tokenize.layers.base import as_strings, attach_mask, checked_count, is_list_of_pairs
+from keras_tokenize.layers import export_trace, shapes
+from keras_tokenize.layers.base import as_strings, checked_count, is_list_of_pairs
 from keras_tokenize.layers.labels import split_labels, with_labels
+from keras_tokenize.layers.padded_inputs import SAMPLES, OutputSettings, PaddedInputs, PaddingRule
 from keras_tokenize.layers.tokenizer import Tokenizer
-from keras_tokenize.layers.tokenizer_wrapper import TokenizerWrapper
 from keras_tokenize.pipeline import Pipeline
 from keras_tokenize.runtime.checks import requiring
 from keras_tokenize.runtime.functions import Function
@@ -21,12 +22,9 @@ from keras_tokenize.stages.post_processors.batch import OUTPUTS, Batch, join_wor
 from keras_tokenize.stages.post_processors.truncation import Strategy, Truncation
 from keras_tokenize.text.origins import OffsetUnit
 
-_EMBEDDED = ("input_ids", "token_type_ids")
-_SAMPLES = "overflow_to_sample_mapping"
-
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
-class ModelInputs(TokenizerWrapper):
+class ModelInputs(PaddedInputs):
     """Turns texts or pairs into a dict of dense tensors.
 
     Pairs are the tuple `(texts, pairs)`, or a list of tuples. `input_ids` and `token_type_ids`
@@ -52,9 +50,14 @@ class ModelInputs(TokenizerWrapper):
             Each word is read as if a space came before it, unless the tokenizer was built with
             `add_prefix_space=False`.
         outputs: Any of `input_ids`, `attention_mask`, `token_type_ids`, `special_tokens_mask`,
-            `offset_mapping` (characters), `word_ids` (-1 for none) and
+            `offset_mapping`, `word_ids` and `sequence_ids` (-1 for none), and
             `overflow_to_sample_mapping`.
+        padding: `"longest"` cuts at `sequence_length`, but pads only to the batch's longest row.
+        pad_to_multiple_of: Rounds that width up.
+        offset_unit: `"char"` for slicing Python strings, or `"byte"` for `tf.strings.substr`.
     """
+
+    possible_outputs = OUTPUTS
 
     def __init__(
         self,
@@ -66,39 +69,36 @@ class ModelInputs(TokenizerWrapper):
         truncation_side: Side | None = None,
         is_split_into_words: bool = False,
         outputs: Sequence[str] = ("input_ids", "attention_mask"),
+        padding: PaddingRule = "max_length",
+        pad_to_multiple_of: int | None = None,
+        offset_unit: OffsetUnit = "char",
         **kwargs: Any,
     ) -> None:
-        super().__init__(tok, **kwargs)
-        if sequence_length is None:
-            sequence_length = tok.sequence_length
-        self.sequence_length = checked_count("sequence_length", sequence_length, least=1)
+        super().__init__(
+            tok,
+            sequence_length,
+            padding_side,
+            truncation_side,
+            outputs,
+            padding,
+            pad_to_multiple_of,
+            offset_unit,
+            **kwargs,
+        )
         self.truncation = truncation
         self.stride = checked_count("stride", stride, least=0)
-        self.padding_side = tok.spec.roles.padding_side if padding_side is None else padding_side
-        self.truncation_side = (
-            tok.spec.options.truncation_side if truncation_side is None else truncation_side
-        )
         self.is_split_into_words = bool(is_split_into_words)
         self.spaces_words = self.is_split_into_words and tok.add_prefix_space is not False
-        self.output_dtype = "int64" if tok.output_dtype == "int64" else "int32"
-        # Keras takes an attribute named `outputs` for a model's.
-        self.output_keys = (outputs,) if isinstance(outputs, str) else tuple(outputs)
-
         check_choice("truncation", truncation, get_args(Strategy))
-        check_choice("padding_side", self.padding_side, get_args(Side))
-        check_choice("truncation_side", self.truncation_side, get_args(Side))
-        for name in self.output_keys or [None]:
-            check_choice("An entry of outputs", name, OUTPUTS)
-        if stride is not None and sequence_length is None:
+        if stride is not None and self.sequence_length is None:
             raise ValueError("stride needs a sequence_length, which is the size of the windows.")
         self._truncation(is_pair=False)
-        tok.require_pad_token_id()
 
-    def _truncation(self, is_pair: bool) -> Truncation | None:
+    def _truncation(self, is_pair: bool, marks_failures: bool = False) -> Truncation | None:
         if self.sequence_length is None:
             return None
         room = self.tok.pipeline.templates.room(self.sequence_length, is_pair)
-        return Truncation(room, self.truncation, self.truncation_side, self.stride)
+        return Truncation(room, self.truncation, self.truncation_side, self.stride, marks_failures)
 
     def __call__(self, inputs: Any, *rest: Any, **kwargs: Any) -> Any:
         """`dataset.map` passes the parts of an element as arguments: texts, then any labels."""
@@ -109,18 +109,18 @@ class ModelInputs(TokenizerWrapper):
         if labels and self.stride is not None:
             raise ValueError(
                 "With a stride, the rows are windows and the labels are not. Gather the labels "
-                f"with the output {_SAMPLES!r}, in a function of your own."
+                f"with the output {SAMPLES!r}, in a function of your own."
             )
         return with_labels(outputs, labels)
 
     def _sequences(self, inputs: Any) -> tuple[Any, ...]:
         """The texts, and the second texts if there are any. Keras passes two tensors as a list."""
-        if is_list_of_pairs(inputs, tuple | list) and self._is_one_text(inputs[0][0]):
-            if isinstance(inputs[0], list):
-                raise ValueError(
-                    "Lists of two texts could be pairs, or rows of separate texts. Pass pairs as "
-                    "tuples, as in [(text, pair), ...], and separate texts as a tf.constant."
-                )
+        if self._is_ambiguous(inputs):
+            raise ValueError(
+                "These rows of two texts could be pairs, or separate texts. Pass pairs as a list "
+                "of tuples, as in [(text, pair), ...], and separate texts as a tf.constant."
+            )
+        if is_list_of_pairs(inputs, tuple) and self._is_one_text(inputs[0][0]):
             inputs = tuple(map(list, zip(*inputs, strict=True)))
         is_two_batches = (
             isinstance(inputs, list)
@@ -136,6 +136,13 @@ class ModelInputs(TokenizerWrapper):
             )
         return tuple(map(as_strings, inputs))
 
+    def _is_ambiguous(self, inputs: Any) -> bool:
+        if isinstance(inputs, tuple):
+            return is_list_of_pairs(list(inputs), tuple) and self._is_one_text(inputs[0][0])
+        if isinstance(inputs, np.ndarray):
+            return inputs.shape[1:] == (2,) and not self.is_split_into_words
+        return is_list_of_pairs(inputs, list) and self._is_one_text(inputs[0][0])
+
     def _is_one_text(self, value: Any) -> bool:
         if self.is_split_into_words:
             return isinstance(value, list | tuple) and all(
@@ -145,20 +152,27 @@ class ModelInputs(TokenizerWrapper):
 
     @tf.autograph.experimental.do_not_convert
     def call(self, inputs: Any) -> dict[str, Tensor]:
+        return self.encode(inputs, self.output_keys)
+
+    def encode(self, inputs: Any, keys: Sequence[str]) -> dict[str, Tensor]:
+        """The outputs called `keys`."""
         sequences = self._sequences(inputs)
+        batch_shape = self._batch_shape(sequences[0].shape, shapes.is_ragged(sequences[0]))
+        trace = export_trace.current()
+        marks_failures = bool(trace and trace.takes_tensors and batch_shape.rank in (1, 2))
         with tf.device("/CPU:0"):
-            batch_shape = self._batch_shape(sequences[0].shape, _is_ragged(sequences[0]))
             flat = [vector for texts in sequences for vector in self._flat(texts)]
-            outputs, mask = self._graph(len(sequences) == 2)(*flat)
-            if self.stride is None and batch_shape.rank != 1:
+            *results, validity = self._graph(len(sequences) == 2, keys, marks_failures)(*flat)
+            if batch_shape.rank != 1:
                 sizes = _batch_sizes(sequences[0], self.is_split_into_words)
-                outputs, mask = tf.nest.map_structure(
-                    lambda rows: _unflatten(rows, sizes, batch_shape), (outputs, mask)
-                )
-        return {
-            name: attach_mask(outputs[name], mask) if name in _EMBEDDED else outputs[name]
-            for name in self.output_keys
-        }
+                if validity is not None:
+                    validity = tf.reduce_all(tf.reshape(validity, sizes), 1)
+                if self.stride is None:
+                    results = shapes.unflattened(results, sizes, batch_shape)
+            if trace and validity is not None:
+                trace.validity.append(validity)
+            outputs, mask = results
+            return self.with_masks({key: outputs[key] for key in keys}, mask)
 
     def _batch_shape(self, shape: Any, is_ragged: bool) -> tf.TensorShape:
         shape = tf.TensorShape(shape)
@@ -173,47 +187,30 @@ class ModelInputs(TokenizerWrapper):
 
     def _flat(self, texts: Tensor) -> tuple[Tensor, ...]:
         """The strings and, if they are words, the splits between texts."""
-        self._batch_shape(texts.shape, _is_ragged(texts))
+        self._batch_shape(texts.shape, shapes.is_ragged(texts))
         if self.is_split_into_words:
             return shapes.flat_ids(texts, None)
         return (shapes.flat_texts(texts),)
 
-    def _graph(self, is_pair: bool) -> Callable[..., Any]:
+    def _graph(
+        self, is_pair: bool, keys: Sequence[str], marks_failures: bool
+    ) -> Callable[..., Any]:
         pipeline = self.tok.use_pipeline()
-        settings = _Settings(
-            is_pair,
-            self.is_split_into_words,
-            self._truncation(is_pair),
-            self.sequence_length,
-            self.padding_side,
-            self.tok.require_pad_token_id(),
-            tuple(self.output_keys),
-            self.output_dtype,
-        )
         pipeline = pipeline.with_prefix_space() if self.spaces_words else pipeline
-        return pipeline.traced(_trace, settings)
+        truncation, settings = self._truncation(is_pair, marks_failures), self.output_settings(keys)
+        return pipeline.traced(_trace, is_pair, self.is_split_into_words, truncation, settings)
 
     def compute_output_spec(self, inputs: Any) -> dict[str, Any]:
         sequences = self._sequences(inputs)
         self._truncation(is_pair=len(sequences) == 2)
-        batch = tuple(self._batch_shape(sequences[0].shape, _is_ragged(sequences[0])))
-        batch = batch if self.stride is None else (None,)
-        per_token = (*batch, self.sequence_length)
-        shape_of = {"offset_mapping": (*per_token, 2), _SAMPLES: batch}
-        return {
-            name: keras.KerasTensor(shape_of.get(name, per_token), self.output_dtype)
-            for name in self.output_keys
-        }
+        batch = tuple(self._batch_shape(sequences[0].shape, shapes.is_ragged(sequences[0])))
+        return self.output_specs(batch if self.stride is None else (None,))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {
-            "sequence_length": self.sequence_length,
             "truncation": self.truncation,
             "stride": self.stride,
-            "padding_side": self.padding_side,
-            "truncation_side": self.truncation_side,
             "is_split_into_words": self.is_split_into_words,
-            "outputs": list(self.output_keys),
             "spaces_words": self.spaces_words,
         }
 
@@ -227,39 +224,31 @@ class ModelInputs(TokenizerWrapper):
         return layer
 
 
-class _Settings(NamedTuple):
-    """All that the layer's graph depends on, beside the pipeline."""
-
-    is_pair: bool
-    is_split: bool
-    truncation: Truncation | None
-    length: int | None
-    padding_side: Side
-    pad_id: int
-    keys: tuple[str, ...]
-    dtype: str
-
-
-def _trace(pipeline: Pipeline, settings: _Settings) -> Callable[..., Any]:
-    is_pair, is_split, truncation, length, side, pad_id, keys, dtype = settings
-    unit: OffsetUnit | None = "char" if "offset_mapping" in keys else None
+def _trace(
+    pipeline: Pipeline,
+    is_pair: bool,
+    is_split: bool,
+    truncation: Truncation | None,
+    settings: OutputSettings,
+) -> Callable[..., Any]:
+    width, pad_id, keys, unit, dtype = settings
     word_ids = "word_ids" in keys
 
-    def encode(*flat: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+    def encode(*flat: Tensor) -> tuple[dict[str, Tensor], Tensor, Tensor | None]:
         if is_split:
             word_counts = _joined([lengths_of(splits) for splits in flat[1::2]])
             tokens = pipeline.encode(tf.concat(flat[::2], 0), unit)
             tokens = join_words(tokens, splits_of(word_counts), word_ids)
         else:
             tokens = pipeline.encode(_joined(flat), unit, word_ids)
-        batch = Batch(tokens, is_pair, pipeline.templates, truncation, length, side, pad_id)
-        return {key: tf.cast(batch.output(key), dtype) for key in keys}, batch.mask()
+        batch = Batch(tokens, is_pair, pipeline.templates, truncation, width, pad_id)
+        return (
+            {key: tf.cast(batch.output(key), dtype) for key in keys},
+            batch.mask(),
+            batch.validity(),
+        )
 
     return Function(encode, *(tf.string, tf.int32)[: 1 + is_split] * (1 + is_pair))
-
-
-def _is_ragged(texts: Any) -> bool:
-    return isinstance(texts, tf.RaggedTensor) or getattr(texts, "ragged", False)
 
 
 def _is_batch(value: Any, is_split: bool) -> bool:
@@ -270,12 +259,6 @@ def _is_batch(value: Any, is_split: bool) -> bool:
 
 def _batch_sizes(texts: Tensor, is_split: bool) -> Tensor:
     return tf.shape(texts)[:-1] if is_split else tf.shape(texts)
-
-
-def _unflatten(rows: Tensor, sizes: Tensor, batch_shape: tf.TensorShape) -> Tensor:
-    shaped = tf.reshape(rows, tf.concat([sizes, tf.shape(rows)[1:]], 0))
-    shaped.set_shape(batch_shape.concatenate(rows.shape[1:]))
-    return shaped
 
 
 def _joined(vectors: Sequence[Tensor]) -> Tensor:

@@ -8,6 +8,21 @@ from keras_tokenize.arrays import Tensor
 from keras_tokenize.runtime.checks import requiring
 
 
+def is_ragged(texts: Any) -> bool:
+    return isinstance(texts, tf.RaggedTensor) or getattr(texts, "ragged", False)
+
+
+def unflattened(results: Any, sizes: Tensor, batch_shape: tf.TensorShape) -> Any:
+    """Each tensor in `results`, with the batch's own axes in place of its first."""
+
+    def reshape(rows: Tensor) -> Tensor:
+        shaped = tf.reshape(rows, tf.concat([sizes, tf.shape(rows)[1:]], 0))
+        shaped.set_shape(batch_shape.concatenate(rows.shape[1:]))
+        return shaped
+
+    return tf.nest.map_structure(reshape, results)
+
+
 def flat_texts(texts: Tensor) -> Tensor:
     values = texts.flat_values if isinstance(texts, tf.RaggedTensor) else texts
     return values if values.shape.rank == 1 else tf.reshape(values, [-1])

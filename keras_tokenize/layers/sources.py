@@ -37,7 +37,7 @@ class BytePairTokenizer(Tokenizer):
         engine: Engine = "native",
         **kwargs: Any,
     ) -> None:
-        spec = self._stored.spec if self._stored else byte_pair_spec(vocab, merges, special_tokens)
+        spec = byte_pair_spec(vocab, merges, special_tokens)
         super().__init__(spec, engine=engine, **kwargs)
 
 
@@ -59,7 +59,7 @@ class SentencePieceTokenizer(Tokenizer):
     def __init__(
         self, proto: Any, *, add_bos: bool = False, add_eos: bool = False, **kwargs: Any
     ) -> None:
-        spec = self._stored.spec if self._stored else sentencepiece_spec(proto, add_bos, add_eos)
+        spec = sentencepiece_spec(proto, add_bos, add_eos)
         super().__init__(spec, **kwargs)
 
 
@@ -85,9 +85,7 @@ class WordPieceTokenizer(Tokenizer):
         strip_accents: bool | None = None,
         **kwargs: Any,
     ) -> None:
-        spec = (
-            self._stored.spec if self._stored else word_piece_spec(vocab, lowercase, strip_accents)
-        )
+        spec = word_piece_spec(vocab, lowercase, strip_accents)
         super().__init__(spec, **kwargs)
 
 

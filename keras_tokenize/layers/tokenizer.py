@@ -13,8 +13,15 @@ import tensorflow as tf
 
 from keras_tokenize.errors import check_choice, shown
 from keras_tokenize.formats.prefix_space import with_prefix_space
+from keras_tokenize.formats.transformers.options import OWN_KEYWORDS_KEY
 from keras_tokenize.formats.transformers.save import save_pretrained
-from keras_tokenize.layers import keras_hub_guard, shapes, tokenizer_config
+from keras_tokenize.layers import (
+    export_trace,
+    keras_hub_guard,
+    shapes,
+    subclasses,
+    tokenizer_config,
+)
 from keras_tokenize.layers.base import (
     TextLayer,
     as_ids,
@@ -35,6 +42,10 @@ from keras_tokenize.training import train
 
 _FIXED = frozenset(tokenizer_config.KEYWORDS) - {"name"}
 _DTYPES = ("int32", "int64", "string")
+_ONE_BATCH = (
+    "A tokenizer takes one batch of texts. For pairs, use ModelInputs. For labels that are "
+    "strings, use dataset.map(lambda text, label: (tok(text), label))."
+)
 _STAMP_KEY = "vocabulary_sha256"
 
 
@@ -66,16 +77,6 @@ class Tokenizer(TextLayer):
         dtype: `"int32"`, `"int64"`, or `"string"` for the tokens themselves.
     """
 
-    # Set while `from_config` runs the constructor.
-    _stored: tokenizer_config.Stored | None = None
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        layer = super().__new__(cls, *args, **kwargs)
-        # As a closure, these are not tracked by Keras, which would wrap lists and own layers.
-        arguments = tokenizer_config.subclass_arguments(cls, args, kwargs)
-        layer.__dict__["_subclass_arguments"] = lambda: arguments
-        return layer
-
     def __init__(
         self,
         spec: TokenizerSpec,
@@ -91,12 +92,19 @@ class Tokenizer(TextLayer):
         engine: Engine = "native",
         **kwargs: Any,
     ) -> None:
-        if stored := self.__dict__.pop("_stored", None):
-            Tokenizer.__init__(self, stored.spec, **stored.keywords)
-            return
         if not isinstance(spec, TokenizerSpec):
             raise TypeError(f"To load {shown(spec)}, call keras_tokenize.from_pretrained.")
+        earlier = set(vars(self))
         super().__init__(**kwargs)
+        saved = spec.options.carried.get(OWN_KEYWORDS_KEY, {})
+        split_special_tokens = (
+            saved.get("split_special_tokens")
+            if split_special_tokens is None
+            else split_special_tokens
+        )
+        add_prefix_space = (
+            saved.get("add_prefix_space") if add_prefix_space is None else add_prefix_space
+        )
         self.output_dtype = keras.backend.standardize_dtype(dtype or "int32")
         check_choice("dtype", self.output_dtype, _DTYPES)
         check_choice("engine", engine, get_args(Engine))
@@ -112,6 +120,7 @@ class Tokenizer(TextLayer):
         self.checks_keras_hub = True
         self._calling_graphs: weakref.WeakSet[tf.Graph] = weakref.WeakSet()
         self._load(self._with_keywords(spec))
+        self._inherited = frozenset(vars(self).keys() - earlier)
 
     def __setattr__(self, name: str, value: Any) -> None:
         # The graphs are traced once, so a later change would apply to some calls and not others.
@@ -151,6 +160,8 @@ class Tokenizer(TextLayer):
             while getattr(getattr(graph, "outer_graph", None), "building_function", False):
                 graph = graph.outer_graph
             self._calling_graphs.add(graph)
+        if trace := export_trace.current():
+            trace.pipelines.append(self.pipeline)
         return self.pipeline
 
     def _padded_rows(self) -> PaddedRows | None:
@@ -163,15 +174,12 @@ class Tokenizer(TextLayer):
     def __call__(self, inputs: Any, *labels: Any, **kwargs: Any) -> Any:
         """A label and a weight, as `dataset.map` passes them, come back beside the ids."""
         (inputs, *others), labels = split_labels((inputs, *labels))
-        if others or is_list_of_pairs(inputs, tuple) or (labels and isinstance(inputs, tuple)):
-            raise TypeError(
-                "A tokenizer takes one batch of texts. For pairs, use ModelInputs. For labels that "
-                "are strings, use dataset.map(lambda text, label: (tok(text), label))."
-            )
+        if others or (labels and isinstance(inputs, tuple)):
+            raise TypeError(_ONE_BATCH)
         if self.checks_keras_hub:
             keras_hub_guard.check_caller(self)
         # Keras would walk a long list of texts one by one, several times over.
-        return with_labels(super().__call__(as_strings(inputs), **kwargs), labels)
+        return with_labels(super().__call__(_one_batch(inputs), **kwargs), labels)
 
     @tf.autograph.experimental.do_not_convert
     def call(self, inputs: Any) -> Any:
@@ -195,7 +203,7 @@ class Tokenizer(TextLayer):
 
     @tf.autograph.experimental.do_not_convert
     def _tokenize(self, inputs: Any, unit: OffsetUnit | None) -> list[Any]:
-        texts, rows = as_strings(inputs), self._padded_rows()
+        texts, rows = _one_batch(inputs), self._padded_rows()
         encode = self.use_pipeline().traced(trace_encoder, rows, self.output_dtype, unit)
         with tf.device("/CPU:0"):
             *columns, layout = encode(shapes.flat_texts(texts))
@@ -226,7 +234,11 @@ class Tokenizer(TextLayer):
         """
         mask, ids = mask_for(ids, mask), as_ids(ids)
         refuse_symbolic(ids, "detokenize", "the Detokenizer layer")
-        options = bool(skip_special_tokens), bool(raw_bytes), bool(skip_unknown_ids)
+        options = (
+            bool(skip_special_tokens),
+            bool(raw_bytes),
+            "skip" if skip_unknown_ids else export_trace.unknown_ids(),
+        )
         return self.use_pipeline().traced(trace_decoder, self._padded_rows(), *options)(ids, mask)
 
     # The vocabulary
@@ -317,6 +329,11 @@ class Tokenizer(TextLayer):
             roles = replace(roles, pad=self.pad_token_id)
         if self.split_special_tokens is not None:
             options = replace(options, split_special_tokens=self.split_special_tokens)
+        # These two say more than `transformers` has a setting for.
+        telling = {"split_special_tokens": True, "add_prefix_space": False}
+        own = {name: value for name, value in telling.items() if getattr(self, name) is value}
+        carried = {**options.carried, OWN_KEYWORDS_KEY: own}
+        options = replace(options, carried=carried)
         save_pretrained(replace(self.spec, roles=roles, options=options), folder)
 
     # Keras
@@ -341,11 +358,17 @@ class Tokenizer(TextLayer):
 
     def get_config(self) -> dict[str, Any]:
         """Holds the vocabulary itself, so that no file is needed to rebuild the layer."""
-        return tokenizer_config.dump(self, self._subclass_arguments())
+        return tokenizer_config.dump(self, subclasses.stored_attributes(self, self._inherited))
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         return tokenizer_config.rebuild(cls, Tokenizer, config)
+
+
+def _one_batch(inputs: Any) -> Any:
+    if is_list_of_pairs(inputs, tuple):
+        raise TypeError(_ONE_BATCH)
+    return as_strings(inputs)
 
 
 def _flag(value: Any) -> bool | None:

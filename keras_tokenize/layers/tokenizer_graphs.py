@@ -6,12 +6,13 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor, take
-from keras_tokenize.arrays.padding import Padding
+from keras_tokenize.arrays.padding import Padding, Width
 from keras_tokenize.layers import shapes
 from keras_tokenize.pipeline import Framing, Pipeline
 from keras_tokenize.runtime.checks import requiring
 from keras_tokenize.runtime.functions import AnyRankFunction, Function, SerialFunction
 from keras_tokenize.spec import TemplateToken
+from keras_tokenize.stages.decoders.token_table import UnknownIds
 from keras_tokenize.stages.post_processors.batch import padded
 from keras_tokenize.text.origins import OffsetUnit
 
@@ -34,7 +35,7 @@ def trace_encoder(
         if rows is None:
             layout = tf.cast(tokens.splits, tf.int64)
         else:
-            padding = Padding(tokens.splits, rows.length, pipeline.spec.roles.padding_side)
+            padding = Padding(tokens.splits, Width(rows.length, pipeline.spec.roles.padding_side))
             tokens, layout = padded(tokens, padding, rows.pad_id), padding.mask()
         ids = (
             token_strings(pipeline, tokens.ids) if dtype == "string" else tf.cast(tokens.ids, dtype)
@@ -58,14 +59,12 @@ def trace_decoder(
     rows: PaddedRows | None,
     skip_special_tokens: bool,
     raw_bytes: bool,
-    skip_unknown_ids: bool,
+    unknown_ids: UnknownIds,
 ) -> Callable[..., Tensor]:
     """From ids of any rank, and their mask or `None`, to texts. `rows` is what the layer gives."""
 
     def decode_rows(ids: Tensor, splits: Tensor) -> Tensor:
-        if skip_unknown_ids:
-            ids, splits = pipeline.decoder.known(ids, splits)
-        return pipeline.decoder(ids, splits, skip_special_tokens, raw_bytes)
+        return pipeline.decoder(ids, splits, skip_special_tokens, raw_bytes, unknown_ids)
 
     serial = SerialFunction(decode_rows, tf.int64, tf.int32)
     # Ragged ids skip the outer trace, but their cast need not.

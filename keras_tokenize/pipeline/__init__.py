@@ -12,6 +12,7 @@ from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.formats.prefix_space import with_prefix_space
 from keras_tokenize.pipeline.chunks import in_chunks
 from keras_tokenize.pipeline.control_tokens import without_control_tokens
+from keras_tokenize.pipeline.markers import markers
 from keras_tokenize.pipeline.plain_spaces import with_plain_spaces
 from keras_tokenize.runtime import self_check
 from keras_tokenize.runtime.functions import SerialFunction
@@ -62,6 +63,7 @@ class Pipeline(tf.Module):
         add_special_tokens: Whether the template adds its tokens.
         engine: What merges the pairs of a BPE model.
         like: A pipeline with the same model and options, whose large tables can be shared.
+        matches_markers: Whether the texts are prompts, which are valid but for their markers.
 
     Attributes:
         traced: `traced(trace, *options)` is `trace(pipeline, *options)`, computed once. It holds
@@ -75,10 +77,11 @@ class Pipeline(tf.Module):
         add_special_tokens: bool = True,
         engine: Engine = "native",
         like: "Pipeline | None" = None,
+        matches_markers: bool = False,
     ) -> None:
         super().__init__()
         self_check.run_once()
-        self.spec = tokenizer
+        self.spec, self._matches_markers = tokenizer, matches_markers
         self._rebuild = functools.partial(
             Pipeline,
             split_special_tokens=split_special_tokens,
@@ -125,6 +128,7 @@ class Pipeline(tf.Module):
         # Added tokens are matched before the pre-tokenizers, so before they respell anything.
         space = " " if tokenizer.pre_tokenizers else space
         raw = {t.content.encode(): t for t in encoding.added_tokens if not t.normalized}
+        raw |= markers(self.spec) if self._matches_markers else {}
         normalized = self._normalized_tokens(encoding, space)
         self._raw_tokens, self._late_tokens = (
             AddedTokens(tokens, split_special, trims)
@@ -159,6 +163,16 @@ class Pipeline(tf.Module):
             self._spaced = None if spaced is self.spec else self._rebuild(spaced, like=self)
         return self._spaced or self
 
+    def for_prompts(self, add_special_tokens: bool) -> "Pipeline":
+        """A pipeline in which markers give control ids, and no text does."""
+        return self._rebuild(
+            self.spec,
+            split_special_tokens=True,
+            add_special_tokens=add_special_tokens,
+            like=self,
+            matches_markers=True,
+        )
+
     def encode(
         self,
         texts: Tensor,
@@ -190,12 +204,14 @@ class Pipeline(tf.Module):
             text = origins.with_origins(text, offsets or "byte")
         elif self._pre_tokenizers.needs_origin:
             text = origins.with_row_starts(text)
-        if self._needs_valid_text:
+        if self._needs_valid_text and not self._matches_markers:
             text = ValidText(*replace_invalid(text).tensors())
         extracted = []
         if self._raw_tokens is not None:
             text, found = self._raw_tokens.extract(text)
             extracted.append(found)
+        if self._needs_valid_text and self._matches_markers:
+            text = ValidText(*text.tensors())
         text = self._normalizers(text)
         if self._late_tokens is not None:
             text, found = self._late_tokens.extract(text)

@@ -1,9 +1,9 @@
-"""Writes a tokenizer, a `ModelInputs` layer or a text-in model for TF Serving."""
+"""Writes a layer, a text-in model or a user's own signatures for TF Serving."""
 
 import contextlib
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +11,32 @@ import keras
 import tensorflow as tf
 
 from keras_tokenize.layers.model_inputs import ModelInputs
+from keras_tokenize.layers.prompt import Prompt
 from keras_tokenize.layers.tokenizer import Tokenizer
-from keras_tokenize.serving.export_folder import Settings, read_meta_graph
-from keras_tokenize.serving.layer_signatures import model_inputs_signatures, tokenizer_signatures
+from keras_tokenize.serving import keras_hub_tasks
+from keras_tokenize.serving.batching import write_batching_parameters
+from keras_tokenize.serving.export_folder import Settings, editing_meta_graph
+from keras_tokenize.serving.layer_signatures import (
+    ServedLayer,
+    layer_signatures,
+    model_inputs_signature,
+    tokenizer_signature,
+)
 from keras_tokenize.serving.linked_ops import check_ops
-from keras_tokenize.serving.model_signatures import model_signatures
+from keras_tokenize.serving.model_signatures import model_signature
+from keras_tokenize.serving.own_signatures import own_signature
+from keras_tokenize.serving.placement import pin_constants
 from keras_tokenize.serving.publishing import publishing
 from keras_tokenize.serving.signature import Signature, self_check_signature
 from keras_tokenize.serving.warmup import write_warmup
 
 
 def export(
-    tokenizer_or_model: Any, path: str | os.PathLike[str], *, overwrite: bool = False
+    module: Any,
+    path: str | os.PathLike[str],
+    *,
+    signatures: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Writes a self-contained SavedModel that stock TF Serving loads under its default flags.
 
@@ -30,51 +44,92 @@ def export(
     to `input_ids` and `attention_mask`, and `detokenize` maps them back to `text`.
 
     Args:
-        tokenizer_or_model: A tokenizer, a `ModelInputs` layer, or a Keras model that takes text.
+        module: A tokenizer, a `ModelInputs` or `Prompt` layer, a Keras model that takes text, or a
+            KerasHub task. With `signatures`, any `tf.Module`, Keras or tf-keras model.
         path: A local folder that is new or empty. TF Serving wants a version number as its name.
+        signatures: By name, `tf.function`s with an `input_signature`, to serve in place of the
+            usual ones. The first axis of each input and output is the batch.
         overwrite: Whether to replace a SavedModel that is already at `path`.
 
     Raises:
         FileExistsError: Something is in the way at `path`.
         ValueError: TF Serving could not run the model. The message names the op or the output.
     """
-    if not isinstance(tokenizer_or_model, Tokenizer | ModelInputs | keras.Model):
+    if signatures is None and not isinstance(module, ServedLayer | keras.Model):
         raise TypeError(
-            "export takes a tokenizer, a ModelInputs layer or a Keras model, "
-            f"not {type(tokenizer_or_model).__name__}."
+            "Without signatures=, export takes a tokenizer, a ModelInputs or Prompt layer or a "
+            f"Keras model, not {type(module).__name__}."
         )
-    save = _save_model if isinstance(tokenizer_or_model, keras.Model) else _save_layer
+    if signatures is not None and not (isinstance(signatures, Mapping) and signatures):
+        raise TypeError('signatures must be a dict of tf.functions, as {"serving_default": f}.')
     with publishing(path, overwrite) as draft, _without_draft_paths_in_log():
-        signatures = save(tokenizer_or_model, draft)
-        check_ops(read_meta_graph(draft).graph_def)
-        write_warmup(draft, signatures)
+        served, checked = _signatures(module, signatures)
+        _save(module, served, draft)
+        with editing_meta_graph(draft) as meta_graph:
+            check_ops(meta_graph.graph_def)
+            pin_constants(meta_graph.graph_def)
+        write_batching_parameters(draft, meta_graph)
+        write_warmup(draft, served)
+        if checked is not None:
+            Settings.of(checked).write(draft)
 
 
-def _save_layer(layer: Tokenizer | ModelInputs, folder: Path) -> dict[str, Signature]:
-    """Without Keras's exporter, which on other backends takes only that backend's functions."""
-    if isinstance(layer, ModelInputs):
-        tok, signatures = layer.tok, model_inputs_signatures(layer)
-        settings = Settings.of(tok, layer.sequence_length, layer.truncation, layer.truncation_side)
+def _signatures(
+    module: Any, own: Mapping[str, Any] | None
+) -> tuple[dict[str, Signature], Tokenizer | ModelInputs | None]:
+    """All signatures, and the layer whose ids `verify` can compare with a reference."""
+    always = {"self_check": self_check_signature()}
+    if own is None and isinstance(module, Tokenizer | ModelInputs):
+        return layer_signatures(module) | always, module
+    layers = _layers_in(module)
+    if own is not None:
+        served = {name: own_signature(name, function) for name, function in own.items()}
+    elif isinstance(module, Prompt):
+        served = layer_signatures(module)
     else:
-        tok, signatures = layer, tokenizer_signatures(layer)
-        settings = Settings.of(tok, tok.sequence_length)
-    signatures["self_check"] = self_check_signature()
+        served = {"serving_default": model_signature(module, layers)}
+    toks = [layer for layer in layers if isinstance(layer, Tokenizer)]
+    if len(toks) != 1 or "tokenize" in served:
+        return served | always, None
+    on_texts = [x for x in layers if isinstance(x, ModelInputs) and not x.is_split_into_words]
+    if on_texts:
+        served["tokenize"] = model_inputs_signature(on_texts[0], ["text"], also=["input_ids"])
+    else:
+        # The mask hides the padding, so any id will do where there is no pad token.
+        served["tokenize"] = tokenizer_signature(toks[0], toks[0].pad_token_id or 0)
+    return served | always, (on_texts or toks)[0]
+
+
+def _layers_in(module: Any) -> list[Any]:
+    if isinstance(module, Prompt):
+        return [module.tok]
+    found = tf.train.TrackableView(module).descendants() if _is_trackable(module) else []
+    if isinstance(module, keras.Model):
+        found.append(keras_hub_tasks.task_tokenizer(module))
+    return list({id(each): each for each in found if isinstance(each, ServedLayer)}.values())
+
+
+def _is_trackable(module: Any) -> bool:
+    """Keras's layers are part of a SavedModel only on the TensorFlow backend."""
+    return keras.backend.backend() == "tensorflow" or not isinstance(module, keras.Layer)
+
+
+def _save(module: Any, signatures: dict[str, Signature], folder: Path) -> None:
     root = tf.Module()
-    root.pipeline = tok.pipeline
-    functions = {name: signature.function for name, signature in signatures.items()}
-    tf.saved_model.save(root, str(folder), functions)
-    settings.write(folder)
-    return signatures
-
-
-def _save_model(model: keras.Model, folder: Path) -> dict[str, Signature]:
-    signatures = model_signatures(model) | {"self_check": self_check_signature()}
+    root.pipelines = [pipeline for each in signatures.values() for pipeline in each.pipelines]
+    if not isinstance(module, keras.Model):
+        if not isinstance(module, ServedLayer):
+            root.module = module
+        # Without Keras's exporter, which on other backends takes only that backend's functions.
+        functions = {name: signature.function for name, signature in signatures.items()}
+        tf.saved_model.save(root, str(folder), functions)
+        return
     archive = keras.export.ExportArchive()
-    archive.track(model)
+    archive.track(module)
+    archive.track(root)
     for name, signature in signatures.items():
         archive.add_endpoint(name, signature.function, signature.function.input_signature)
     archive.write_out(str(folder), verbose=False)
-    return signatures
 
 
 @contextlib.contextmanager

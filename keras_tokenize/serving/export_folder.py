@@ -2,12 +2,15 @@
 
 import dataclasses
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from tensorflow.core.protobuf import saved_model_pb2
 
 from keras_tokenize.formats.files import parse_json, read_bytes
+from keras_tokenize.layers.model_inputs import ModelInputs
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.spec import TemplateToken
 
@@ -18,6 +21,14 @@ _SETTINGS = "keras_tokenize.json"
 def read_meta_graph(folder: Path) -> Any:
     saved = saved_model_pb2.SavedModel.FromString((folder / "saved_model.pb").read_bytes())
     return saved.meta_graphs[0]
+
+
+@contextmanager
+def editing_meta_graph(folder: Path) -> Iterator[Any]:
+    path = folder / "saved_model.pb"
+    saved = saved_model_pb2.SavedModel.FromString(path.read_bytes())
+    yield saved.meta_graphs[0]
+    path.write_bytes(saved.SerializeToString(deterministic=True))
 
 
 def extra_asset(folder: Path, name: str) -> Path:
@@ -44,20 +55,15 @@ class Settings:
     add_eos: bool = False
 
     @classmethod
-    def of(
-        cls,
-        tok: Tokenizer,
-        sequence_length: int | None,
-        truncation: str = "longest_first",
-        truncation_side: str | None = None,
-    ) -> Self:
+    def of(cls, layer: Tokenizer | ModelInputs) -> Self:
+        tok = layer.tok if isinstance(layer, ModelInputs) else layer
         layout = tok.pipeline.templates.layout(False)
         is_bare = tok.spec.sentencepiece_proto is not None
-        is_own_side = truncation_side not in (None, tok.spec.options.truncation_side)
+        is_own_side = layer.truncation_side not in (None, tok.spec.options.truncation_side)
         return cls(
-            sequence_length,
-            truncation,
-            truncation_side if is_own_side else tok.truncation_side,
+            layer.sequence_length,
+            getattr(layer, "truncation", "longest_first"),
+            layer.truncation_side if is_own_side else tok.truncation_side,
             tok.add_special_tokens,
             tok.split_special_tokens,
             tok.add_prefix_space,

@@ -1,68 +1,70 @@
-"""The signatures of a tokenizer and of a `ModelInputs` layer."""
+"""The signatures of a tokenizer, a `ModelInputs` layer and a `Prompt`."""
 
 import contextlib
+from collections.abc import Sequence
 
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
+from keras_tokenize.layers import export_trace
 from keras_tokenize.layers.model_inputs import ModelInputs
+from keras_tokenize.layers.padded_inputs import SAMPLES
+from keras_tokenize.layers.prompt import Prompt
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.layers.tokenizer_graphs import PaddedRows, token_strings, trace_encoder
 from keras_tokenize.runtime.checks import requiring
-from keras_tokenize.serving.signature import SAMPLES, Signature, Tensors, by_sample, make_signature
+from keras_tokenize.serving.outputs import Tensors, servable
+from keras_tokenize.serving.signature import Signature, make_signature, text_spec
+
+ServedLayer = Tokenizer | ModelInputs | Prompt
 
 
-def tokenizer_signatures(tok: Tokenizer) -> dict[str, Signature]:
-    rows, integer = PaddedRows(tok.sequence_length, tok.require_pad_token_id()), _integer_type(tok)
-    encode = tok.pipeline.traced(trace_encoder, rows, integer.name, None)
+def layer_signatures(layer: ServedLayer) -> dict[str, Signature]:
+    if isinstance(layer, Tokenizer):
+        encoding = tokenizer_signature(layer, layer.require_pad_token_id())
+        return {"serving_default": encoding, **_decoding_signatures(layer)}
+    if isinstance(layer, Prompt):
+        return {"serving_default": _prompt_signature(layer), **_decoding_signatures(layer.tok)}
+    signatures = {"serving_default": model_inputs_signature(layer, ["text"])}
+    # A length that is too short for the template of a pair still serves single texts.
+    with contextlib.suppress(ValueError):
+        signatures["pairs"] = model_inputs_signature(layer, ["text", "text_pair"])
+    return signatures | _decoding_signatures(layer.tok)
+
+
+def tokenizer_signature(tok: Tokenizer, pad_id: int) -> Signature:
+    rows, integer = PaddedRows(tok.sequence_length, pad_id), _integer_type(tok)
 
     def tokenize(text: Tensor) -> Tensors:
+        encode = tok.use_pipeline().traced(trace_encoder, rows, integer.name, None)
         with tf.device("/CPU:0"):
-            ids, mask = encode(_vector(text))
+            ids, mask = encode(text)
             outputs = {"input_ids": ids, "attention_mask": tf.cast(mask, integer)}
             if tok.output_dtype == "string":
                 outputs["tokens"] = token_strings(tok.pipeline, ids)
             return outputs
 
-    specs = [tf.TensorSpec([None], tf.string, "text")]
-    return {"serving_default": make_signature(tokenize, specs), **_decoding_signatures(tok)}
+    return make_signature(tokenize, [text_spec("text")])
 
 
-def model_inputs_signatures(layer: ModelInputs) -> dict[str, Signature]:
-    keys = {*layer.output_keys, "attention_mask"} - {SAMPLES}
-    if layer.stride is not None:
-        keys.add(SAMPLES)
-    served = ModelInputs(
-        layer.tok,
-        layer.sequence_length,
-        layer.truncation,
-        layer.stride,
-        layer.padding_side,
-        layer.truncation_side,
-        layer.is_split_into_words,
-        sorted(keys),
-    )
-    served.spaces_words = layer.spaces_words
-    signatures = {"serving_default": _encoding_signature(served, ["text"])}
-    # A length that is too short for the template of a pair still serves single texts.
-    with contextlib.suppress(ValueError):
-        signatures["pairs"] = _encoding_signature(served, ["text", "text_pair"])
-    return signatures | _decoding_signatures(layer.tok)
-
-
-def _encoding_signature(layer: ModelInputs, names: list[str]) -> Signature:
+def model_inputs_signature(
+    layer: ModelInputs, names: list[str], also: Sequence[str] = ()
+) -> Signature:
+    """The layer's outputs, the mask, and `also` these."""
+    keys = sorted({*layer.output_keys, *also, "attention_mask"} - {SAMPLES})
+    keys += [SAMPLES] if layer.stride is not None else []
     padding = {"input_ids": layer.tok.require_pad_token_id(), "special_tokens_mask": 1}
-    padding["word_ids"] = -1
+    padding |= {"word_ids": -1, "sequence_ids": -1}
 
     def encode(*inputs: Tensor) -> Tensors:
+        sequences = inputs
         if layer.is_split_into_words:
-            sequences = tuple(map(_first_of_each_row, inputs[::2], inputs[1::2]))
-        else:
-            sequences = tuple(map(_vector, inputs))
-        outputs = layer.call(sequences if len(sequences) == 2 else sequences[0])
-        if layer.stride is None:
-            return outputs
-        return by_sample(outputs, tf.shape(inputs[0])[0], padding)
+            sequences, fits = zip(*map(_first_of_each_row, inputs[::2], inputs[1::2]), strict=True)
+            trace = export_trace.current()
+            assert trace is not None
+            trace.validity.extend(fits)
+        outputs = layer.encode(sequences if len(sequences) == 2 else sequences[0], keys)
+        return servable(outputs, inputs[0], padding)
 
     specs = []
     for name in names:
@@ -72,44 +74,42 @@ def _encoding_signature(layer: ModelInputs, names: list[str]) -> Signature:
     return make_signature(encode, specs)
 
 
+def _prompt_signature(layer: Prompt) -> Signature:
+    slots, keys = layer.layout.slots, sorted({*layer.output_keys, "attention_mask"})
+
+    def encode(*texts: Tensor) -> Tensors:
+        return layer.encode(dict(zip(slots, texts, strict=True)), keys)
+
+    return make_signature(encode, list(map(text_spec, slots)))
+
+
 def _decoding_signatures(tok: Tokenizer) -> dict[str, Signature]:
     def by_mask(ids: Tensor, mask: Tensor) -> Tensors:
         is_alike = tf.reduce_all(tf.equal(tf.shape(ids), tf.shape(mask)))
         with requiring(is_alike, "input_ids and attention_mask must have the same shape."):
             return {"text": tok.detokenize(tf.identity(ids), mask=tf.not_equal(mask, 0))}
 
-    # The server's `pad_variable_length_inputs` extends a mask with its first element, mostly a 1.
     def by_length(ids: Tensor, lengths: Tensor) -> Tensors:
-        return {"text": tok.detokenize(_first_of_each_row(ids, lengths))}
+        rows, fits = _first_of_each_row(ids, lengths)
+        return {"text": tf.where(fits, tok.detokenize(rows), "\ufffd")}
 
     integer = _integer_type(tok)
     ids, mask = (tf.TensorSpec([None, None], integer, n) for n in ("input_ids", "attention_mask"))
     length = tf.TensorSpec([None], tf.int32, "length")
-    example = {"input_ids": tf.constant([[tok.vocabulary_size() - 1]], integer)}
     return {
-        "detokenize": make_signature(
-            by_mask, [ids, mask], [example | {"attention_mask": tf.ones([1, 1], integer)}]
-        ),
-        "detokenize_by_length": make_signature(
-            by_length, [ids, length], [example | {"length": tf.constant([1])}]
-        ),
+        "detokenize": make_signature(by_mask, [ids, mask]),
+        "detokenize_by_length": make_signature(by_length, [ids, length]),
     }
 
 
-def _first_of_each_row(matrix: Tensor, lengths: Tensor) -> tf.RaggedTensor:
+def _first_of_each_row(matrix: Tensor, lengths: Tensor) -> tuple[tf.RaggedTensor, Tensor]:
+    """The rows, and whether each length is possible. A row whose length is not is empty."""
     rows, width = tf.unstack(tf.shape(matrix))
-    fits = tf.equal(tf.size(lengths), rows) & tf.reduce_all((lengths >= 0) & (lengths <= width))
-    with requiring(fits, "Each of the ", rows, " rows needs a length from 0 to ", width, "."):
-        lengths = tf.identity(lengths)
+    with requiring(tf.equal(tf.size(lengths), rows), "Each of the ", rows, " rows needs a length."):
+        fits = (lengths >= 0) & (lengths <= width)
+    lengths = tf.where(fits, lengths, 0)
     values = tf.boolean_mask(matrix, tf.sequence_mask(lengths, width))
-    return tf.RaggedTensor.from_row_lengths(values, lengths, validate=False)
-
-
-def _vector(text: Tensor) -> Tensor:
-    """The server does not check a request against the signature's shapes."""
-    is_vector = tf.equal(tf.raw_ops.Rank(input=text), 1)
-    with requiring(is_vector, "Send the texts as one flat list of strings."):
-        return tf.identity(text)
+    return tf.RaggedTensor.from_row_lengths(values, lengths, validate=False), fits
 
 
 def _integer_type(tok: Tokenizer) -> tf.DType:

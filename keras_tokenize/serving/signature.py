@@ -1,47 +1,99 @@
 """A signature as TF Serving needs it: named, dense tensors whose first axis is the batch."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
-from keras_tokenize.arrays.padding import to_dense
+from keras_tokenize.layers.export_trace import ExportTrace, tracing_an_export
+from keras_tokenize.layers.padded_inputs import SAMPLES
 from keras_tokenize.runtime import self_check
+from keras_tokenize.runtime.checks import requiring
+from keras_tokenize.runtime.flow import outer_branch
+from keras_tokenize.serving.outputs import Tensors
 
-Tensors = dict[str, Tensor]
-
-SAMPLES = "overflow_to_sample_mapping"
-# The last serves where a length or a vocabulary allows nothing else.
-_EXAMPLE_TEXTS = (
-    ["Hello world", "It's 12:30, naïve  CAFÉ!\n", "你好, κόσμε 🙂"],
-    ["a", "a", "a"],
-    ["", "", ""],
-)
+# The first takes the routes of most texts. The others serve where a model allows nothing else.
+_EXAMPLE_TEXTS = ("Hello world. It's 12:30, naïve  CAFÉ!\n你好, κόσμε 🙂", "a", "")
 
 
 class Signature(NamedTuple):
-    """`example` is a request that `function` has answered, or `None` if none was found."""
+    """One way to call an export.
+
+    Attributes:
+        function: The traced `tf.function`.
+        example: A request of one row that it has answered, or `None` if none was found.
+        pipelines: Those whose tables it reads.
+    """
 
     function: Any
     example: Tensors | None
+    pipelines: list[tf.Module]
 
 
 def make_signature(
-    serve: Callable[..., Tensors],
-    specs: list[tf.TensorSpec],
-    requests: Iterable[Tensors] | None = None,
+    serve: Callable[..., Tensors], specs: list[tf.TensorSpec], autograph: bool = False
 ) -> Signature:
-    """Traces `serve`, and finds the first of `requests` that it answers."""
+    """Traces `serve` behind the checks that every request needs, and tries it out."""
+    pipelines: list[tf.Module] = []
 
     def signature(*inputs: Tensor) -> Tensors:
-        return serve(*inputs)
+        is_empty, checked = _checked_inputs(inputs, specs)
+        with tracing_an_export() as trace:
+            outputs = serve(*checked)
+        pipelines.extend(trace.pipelines)
+        return _answer(outputs, trace, is_empty)
 
-    function = tf.function(signature, input_signature=specs, autograph=False)
+    function = tf.function(signature, input_signature=specs, autograph=autograph)
     function.get_concrete_function()
-    if requests is None:
-        requests = (request_with(specs, texts) for texts in _EXAMPLE_TEXTS)
-    return Signature(function, next((r for r in requests if answers(function, r)), None))
+    # Several rows show whether the outputs have a row for each. A warm-up request has only one,
+    # so that the model loads under any `max_batch_size`.
+    texts = (text for text in _EXAMPLE_TEXTS if answers(function, request_with(specs, [text] * 3)))
+    return Signature(function, next((request_with(specs, [t]) for t in texts), None), pipelines)
+
+
+@tf.autograph.experimental.do_not_convert
+def _checked_inputs(
+    inputs: Sequence[Tensor], specs: list[tf.TensorSpec]
+) -> tuple[Tensor, list[Tensor]]:
+    """The server does not check a request against the signature's shapes.
+
+    Many ops fail on an empty batch, and REST cannot give one its rank. So one made-up row stands
+    in for it, and is dropped from the answer.
+    """
+    is_empty = tf.equal(tf.concat([tf.shape(inputs[0]), [1]], 0)[0], 0)
+    checked = []
+    for tensor, spec in zip(inputs, specs, strict=True):
+        wanted = "one flat list" if spec.shape.rank == 1 else f"lists nested {spec.shape.rank} deep"
+        has_rank = tf.equal(tf.raw_ops.Rank(input=tensor), spec.shape.rank)
+        with requiring(has_rank | is_empty, f"Send the input '{spec.name}' as {wanted}."):
+            checked.append(tf.identity(tensor))
+    given = {spec.name: tensor for spec, tensor in zip(specs, checked, strict=True)}
+    chosen = outer_branch(is_empty, lambda: request_with(specs, ["a"]), lambda: given)
+    checked = [chosen[spec.name] for spec in specs]
+    for tensor, spec in zip(checked, specs, strict=True):
+        tensor.set_shape(spec.shape)
+    return is_empty, checked
+
+
+@tf.autograph.experimental.do_not_convert
+def _answer(outputs: Tensors, trace: ExportTrace, is_empty: Tensor) -> Tensors:
+    if trace.validity:
+        if "is_valid" in outputs:
+            raise ValueError("An export needs the output 'is_valid' for itself. Rename yours.")
+        outputs = outputs | {"is_valid": tf.reduce_all(tf.stack(trace.validity), 0)}
+    # A batch's width depends on other clients' texts, so a client needs the mask to read its own.
+    has_width = any(output.shape.rank and None in output.shape[1:2] for output in outputs.values())
+    if has_width and len(trace.masks) == 1 and "window_count" not in outputs:
+        outputs = {"attention_mask": trace.masks[0]} | outputs
+    for name, output in outputs.items():
+        if output.shape.rank == 0:
+            raise ValueError(
+                f"The output {name!r} is a scalar, and TF Serving needs one row for each text."
+            )
+    stop = tf.where(is_empty, 0, tf.int32.max)
+    return {name: output[:stop] for name, output in outputs.items()}
 
 
 def self_check_signature() -> Signature:
@@ -50,7 +102,16 @@ def self_check_signature() -> Signature:
     def check(text: Tensor) -> Tensors:
         return {"passed": tf.fill(tf.shape(text), self_check.checks())}
 
-    return make_signature(check, [tf.TensorSpec([None], tf.string, "text")])
+    return make_signature(check, [text_spec("text")])
+
+
+def text_spec(name: str) -> tf.TensorSpec:
+    return tf.TensorSpec([None], tf.string, name)
+
+
+def served_name(name: str) -> str:
+    """A SavedModel would respell any other name, and the warm-up requests would miss it."""
+    return re.sub(r"[^a-z0-9_]", "_", name.lower())
 
 
 def request_with(specs: list[tf.TensorSpec], texts: list[str]) -> Tensors:
@@ -81,21 +142,3 @@ def answers(function: Any, request: Tensors) -> bool:
                 f"return a dict that also holds {SAMPLES!r}."
             )
     return True
-
-
-def by_sample(outputs: Tensors, batch_size: Tensor, padding: Mapping[str, int]) -> Tensors:
-    """Overflow rows as `[batch, window, ...]`, with a `window_count` in place of the mapping.
-
-    The server merges requests and splits the answer by row, so extra rows could not be returned,
-    and the mapping would count the texts of other requests.
-    """
-    samples = tf.cast(outputs[SAMPLES], tf.int32)
-    grouped = {
-        name: to_dense(
-            tf.RaggedTensor.from_value_rowids(rows, samples, batch_size), padding.get(name)
-        )
-        for name, rows in outputs.items()
-        if name != SAMPLES
-    }
-    counts = tf.math.unsorted_segment_sum(tf.ones_like(samples), samples, batch_size)
-    return grouped | {"window_count": counts}

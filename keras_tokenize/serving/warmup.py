@@ -15,7 +15,8 @@ from pathlib import Path
 import tensorflow as tf
 
 from keras_tokenize.serving.export_folder import extra_asset
-from keras_tokenize.serving.signature import Signature, Tensors
+from keras_tokenize.serving.outputs import Tensors
+from keras_tokenize.serving.signature import Signature
 
 
 def write_warmup(folder: Path, signatures: dict[str, Signature]) -> None:

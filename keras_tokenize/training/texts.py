@@ -1,8 +1,11 @@
 """The texts in what `adapt` is given: a list, files or a `tf.data.Dataset`."""
 
+import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
+
+import numpy as np
 
 from keras_tokenize.errors import shown
 from keras_tokenize.formats import files
@@ -14,7 +17,7 @@ def texts_in(data: Any) -> Iterator[str]:
     """Streams the texts. A file gives its lines, with their line ends."""
     if isinstance(data, str | os.PathLike):
         return _lines([data])
-    if isinstance(data, list | tuple) and _could_name_files(data):
+    if isinstance(data, list | tuple | Set | np.ndarray) and _could_name_files(data):
         raise ValueError(
             f"The strings {shown(data)} could be texts or the names of files. Pass files as "
             "pathlib.Path objects or as a tf.data.TextLineDataset, and texts as iter(texts)."
@@ -30,7 +33,7 @@ def texts_in(data: Any) -> Iterator[str]:
     return _flatten(data)
 
 
-def _could_name_files(items: list[Any] | tuple[Any, ...]) -> bool:
+def _could_name_files(items: Any) -> bool:
     """Strings in a list are texts. Learning from a list of file names would go unnoticed."""
 
     def is_file(item: Any) -> bool:
@@ -40,7 +43,7 @@ def _could_name_files(items: list[Any] | tuple[Any, ...]) -> bool:
             return not any(map(str.isspace, item))
         return os.path.isfile(item)
 
-    sample = items[:100]
+    sample = list(itertools.islice(getattr(items, "flat", items), 100))
     return bool(sample) and 2 * sum(map(is_file, sample)) >= len(sample)
 
 

@@ -25,13 +25,15 @@ class Exported:
             raise ValueError(
                 f"{folder}: the SavedModel is damaged. Export or copy it again."
             ) from None
-        self._encode = self._model.signatures.get("serving_default")
-        self._decode = self._model.signatures.get("detokenize")
+        signatures = self._model.signatures
+        # A whole model serves its tokenizer under a name of its own.
+        self._encode = signatures.get("tokenize", signatures.get("serving_default"))
+        self._decode = signatures.get("detokenize")
         inputs = self._encode.structured_input_signature[1] if self._encode else {}
         if list(inputs) != ["text"] or "input_ids" not in self._encode.structured_outputs:
             raise ValueError(
-                f"{folder}: serving_default does not map `text` to `input_ids`. "
-                "Export the model's tokenizer by itself, and verify that."
+                f"{folder}: no signature maps `text` to `input_ids`. If the model has several "
+                "tokenizers, export each by itself, and verify that."
             )
 
     @property

@@ -183,7 +183,8 @@ def _with_stages_of(configured: spec.TokenizerSpec, text: str, settings: Setting
     document = json.loads(text)
     before, after = map(tokenizer_json.dump, (tokenizer_json.parse(document), configured))
     document |= {key: after[key] for key in after if key != "model" and after[key] != before[key]}
-    if after["model"].get("unk_token") != before["model"].get("unk_token"):
-        document["model"]["unk_token"] = after["model"]["unk_token"]
+    for key in ("unk_token", "unk_id"):
+        if after["model"].get(key) != before["model"].get(key):
+            document["model"][key] = after["model"][key]
     tokenizer = tokenizers.Tokenizer.from_str(json.dumps(document))
     return HuggingFace(tokenizer, "tokenizers", settings, configured.options)

@@ -28,7 +28,7 @@ def test_format_1_keeps_its_split_words_without_spaces_when_stored_again():
     assert lists(new([["ab", "ab"]])["input_ids"]) == [[SPACE_AB, SPACE_AB]]
 
 
-def test_format_1_of_a_subclass_opens_without_its_arguments():
+def test_format_1_of_a_subclass_opens():
     class Noted(kt.BytePairTokenizer):
         def __init__(self, vocab, merges, note):
             super().__init__(vocab, merges)
@@ -53,5 +53,6 @@ def test_format_2():
     outputs = model([tf.constant(["b ab a", "<s>a"]), tf.constant([["ab", "ab"], ["ab", ""]])])
     assert lists(outputs["text"]) == [[SPACE, A], [PAD, A]]
     assert lists(outputs["words"]) == [[SPACE_AB, SPACE_AB], [PAD, SPACE_AB]]
+    assert lists(outputs["prompt"]) == [[B, A], [B, A]]
     tok = kt.from_pretrained(STORED / "format_2_folder", sequence_length=2)
     assert lists(tok(["ab", "b a<s>"])) == [[SPACE_AB, PAD], [SPACE, A]]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import tokenizers
+from transformers import AutoTokenizer
 
 import keras_tokenize as kt
 from keras_tokenize.layers import model_inputs
@@ -65,7 +66,7 @@ def test_every_family_matches_the_reference(name):
 def test_texts_of_any_rank():
     layer = kt.ModelInputs(tokenizer("Word-level"), outputs=OUTPUTS)
     texts = ["a class", "", "the", "a b c"]
-    flat, square = layer(texts), layer(np.reshape(texts, (2, 2)))
+    flat, square = layer(texts), layer(tf.reshape(texts, (2, 2)))
     unknown = tf.function(layer, input_signature=[tf.TensorSpec(None, tf.string)])
     for key, matrix in flat.items():
         np.testing.assert_array_equal(square[key], np.reshape(matrix, (2, 2, *matrix.shape[1:])))
@@ -147,3 +148,24 @@ def test_impossible_inputs_are_named(settings, inputs, message):
 def test_a_pair_needs_room_for_its_template():
     with pytest.raises(ValueError, match="adds 4 tokens to a pair"):
         kt.ModelInputs(tokenizer("RoBERTa"), 3)((["a"], ["b"]))
+
+
+@pytest.mark.parametrize("multiple", [None, 8])
+def test_rows_are_cut_at_a_length_and_padded_to_the_longest(multiple):
+    reference = AutoTokenizer.from_pretrained(FAMILIES["RoBERTa"]().source)
+    layer = kt.ModelInputs(tokenizer("RoBERTa"), 16, padding="longest", pad_to_multiple_of=multiple)
+    for texts in (["Hi", "Hello there"], ["Hi", "word " * 40]):
+        options = {"truncation": True, "max_length": 16, "pad_to_multiple_of": multiple}
+        assert lists(layer(texts)) == dict(reference(texts, padding="longest", **options))
+    with pytest.raises(ValueError, match="no multiple of"):
+        kt.ModelInputs(tokenizer("RoBERTa"), 10, pad_to_multiple_of=8)
+
+
+@pytest.mark.parametrize("name", ["RoBERTa", "BERT uncased"])
+def test_byte_offsets_cut_out_what_the_references_offsets_do(name):
+    texts = ["Où est la tour? It stands in Paris.", "中文 naïve 😀 x"]
+    layer = kt.ModelInputs(tokenizer(name), outputs=("offset_mapping",), offset_unit="byte")
+    for text, spans in zip(texts, layer(texts)["offset_mapping"].numpy(), strict=True):
+        expected = [text[a:b] for a, b in FAMILIES[name]().reference.encode(text).offsets]
+        pieces = tf.strings.substr(text, spans[:, 0], spans[:, 1] - spans[:, 0]).numpy()
+        assert [piece.decode() for piece in pieces[: len(expected)]] == expected

@@ -103,7 +103,8 @@ def test_export_prints_the_signatures_and_commands_that_a_shell_reads_back(tmp_p
     assert result.status == 0
     assert "out: attention_mask int32[None, 4], input_ids int32[None, 4]" in result.out
     assert "detokenize" in result.out and "detokenize" in meta_graph(folder).signature_def
-    docker, curl = map(shlex.split, result.out.splitlines()[-2:])
+    batching, _, docker, curl = map(shlex.split, result.out.splitlines()[-4:])
+    assert batching == [*docker, "--enable_batching", "--enable_per_model_batching_parameters"]
     assert f"{folder.parent}:/models/it_s_mine_:ro" in docker
     assert json.loads(curl[2]) == {"instances": ["Hello world"]}
     assert curl[3].endswith("/v1/models/it_s_mine_:predict")

@@ -77,7 +77,7 @@ def test_odd_requests_get_right_answers_or_clear_errors():
     merged = as_the_server_pads(
         [{"input_ids": [[15496]], "length": [1]}, {"input_ids": [[15496, 995]], "length": [2]}]
     )
-    empty, invalid, broken, masked, batched, *errors = serve(
+    empty, invalid, broken, masked, batched, unknown, too_long, *errors = serve(
         exported("GPT-2"),
         [
             ("serving_default", {"text": []}),
@@ -85,10 +85,11 @@ def test_odd_requests_get_right_answers_or_clear_errors():
             ("detokenize", {"input_ids": [half_an_emoji], "attention_mask": [[1]]}),
             ("detokenize", {"input_ids": [[50256, 0, 0]], "attention_mask": [[0, 1, 0]]}),
             ("detokenize_by_length", merged),
+            ("detokenize", {"input_ids": [[0, 50257], [-1, 0]], "attention_mask": [[1, 1]] * 2}),
+            ("detokenize_by_length", {"input_ids": [[0], [0], [0]], "length": [2, 1, -1]}),
             ("serving_default", {"text": "not in a list"}),
             ("detokenize", {"input_ids": [[1, 2]], "attention_mask": [[1]]}),
-            ("detokenize", {"input_ids": [[50257]], "attention_mask": [[1]]}),
-            ("detokenize_by_length", {"input_ids": [[1]], "length": [2]}),
+            ("detokenize", {"input_ids": [1, 2], "attention_mask": [[1, 1]]}),
         ],
     )
     assert len(empty["input_ids"]) == 0
@@ -96,7 +97,10 @@ def test_odd_requests_get_right_answers_or_clear_errors():
     assert broken["text"][0].decode() == reference.decode(half_an_emoji) == "\ufffd"
     assert masked["text"].tolist() == [b"!"]
     assert batched["text"].tolist() == [b"Hello", b"Hello world"]
-    for error, cause in zip(errors, ["flat list", "same shape", "50257", "length"], strict=True):
+    assert [text.decode() for text in unknown["text"]] == ["!\ufffd", "\ufffd!"]
+    assert [text.decode() for text in too_long["text"]] == ["\ufffd", "!", "\ufffd"]
+    causes = ["'text' as one flat list", "same shape", "'input_ids' as lists nested 2 deep"]
+    for error, cause in zip(errors, causes, strict=True):
         assert cause in error
 
 

@@ -98,7 +98,7 @@ def with_a_newer_text_op(text):
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
-        (in_python, "ops: PyFunc"),
+        (in_python, r"ops: PyFunc \(in subclassed\w*/apply\w*\)"),
         (with_xla, "jit_compile"),
         (with_a_newer_text_op, "Utf8Binarize"),
         (tf.strings.reduce_join, "one row for each"),

@@ -1,5 +1,6 @@
 """What people do with a layer unprompted gives the right result, or says why not."""
 
+import re
 from pathlib import Path
 
 import keras
@@ -37,11 +38,14 @@ def test_pairs_of_split_words(tok):
 
 
 def test_what_may_be_pairs_is_never_read_as_separate_texts(tok):
-    with pytest.raises(ValueError, match="Pass pairs as tuples"):
-        kt.ModelInputs(tok)([["a", "b"], ["b", "c"], ["c", "a"]])
+    rows = [["a", "b"], ["b", "c"]]
+    for ambiguous in (rows, np.array(rows), tuple(map(tuple, rows))):
+        with pytest.raises(ValueError, match="Pass pairs as a list of tuples"):
+            kt.ModelInputs(tok)(ambiguous)
     assert kt.ModelInputs(tok)(tf.constant([["a", "b"]]))["input_ids"].shape == (1, 2, 3)
-    with pytest.raises(TypeError, match="ModelInputs"):
-        tok([("a", "b")])
+    for call in (tok, tok.tokenize, tok.tokenize_with_offsets):
+        with pytest.raises(TypeError, match="ModelInputs"):
+            call([("a", "b")])
     for element in [(["a"], ["b"]), ((["a"], ["b"]), [1])]:
         with pytest.raises(TypeError, match="ModelInputs"):
             first_batch(element, tok)
@@ -137,6 +141,16 @@ def test_an_empty_text_gives_no_nan(length):
     assert np.isfinite(model.get_weights()[0]).all()
 
 
+def test_an_empty_ragged_row_gives_no_nan():
+    bare = word_pieces(add_special_tokens=False)
+    model = pooling_model(bare, bare)
+    table = model.get_weights()[0]
+    np.testing.assert_allclose(model(tf.constant(["", "a b"])), [[0] * 4, table[[A, B]].mean(0)])
+    model.compile("sgd", "mse")
+    model.fit(tf.constant(["", "a"]), np.ones((2, 4)), verbose=0)
+    assert np.isfinite(model.get_weights()[0]).all()
+
+
 def by_weights_file(model, other, folder):
     model.save_weights(folder / "model.weights.h5")
     other.load_weights(folder / "model.weights.h5")
@@ -170,17 +184,17 @@ def test_weights_load_only_beside_their_vocabulary(transfer, wrap, tmp_path):
 class Prefixed(kt.WordPieceTokenizer):
     def __init__(self, vocab, prefix, *, times=1, **keywords):
         super().__init__(vocab, add_special_tokens=False, **keywords)
-        self.prefix = prefix * times
+        self._prefix = prefix * times
 
     def call(self, inputs):
-        return self.tokenize(self.prefix + inputs)
+        return self.tokenize(self._prefix + inputs)
 
 
 @keras.saving.register_keras_serializable("tests")
 class FromFolder(kt.WordPieceTokenizer):
     def __init__(self, folder, note=""):
-        super().__init__(folder / "vocab.txt", lowercase=True)
-        self.note = note
+        super().__init__((folder / "vocab.txt").read_text().split(), lowercase=True)
+        self.note, self.pattern = note, re.compile("a")
 
     def get_config(self):
         return super().get_config() | {"note": self.note}
@@ -197,8 +211,27 @@ def test_a_subclass_keeps_its_attributes_and_needs_no_file(tmp_path):
         model = keras.saving.load_model(tmp_path / "model.keras")
         assert lists(model(tf.constant(["a"]))) == [[B, B, A, PAD]]
         model.save(tmp_path / "model.keras")
-    copy = FromFolder.from_config(noted.get_config())
+    with pytest.warns(UserWarning, match="attribute 'pattern'.*from_config"):
+        copy = FromFolder.from_config(noted.get_config())
     assert (copy.note, lists(copy("A"))) == ("changed later", [CLS, A, SEP])
+
+
+def test_a_saved_folder_keeps_the_keywords_that_transformers_cannot_state(tmp_path):
+    options = {"split_special_tokens": True, "add_prefix_space": False}
+    kt.BytePairTokenizer({"a": 0, "Ġ": 1, "<pad>": 2}, [], **options).save_pretrained(tmp_path)
+    tok = kt.from_pretrained(tmp_path)
+    assert {name: getattr(tok, name) for name in options} == options
+    assert lists(kt.ModelInputs(tok, is_split_into_words=True)([["a"]])["input_ids"]) == [[0]]
+    kt.from_pretrained(tmp_path, split_special_tokens=False).save_pretrained(tmp_path)
+    assert not kt.from_pretrained(tmp_path).split_special_tokens
+
+
+def test_saving_in_place_leaves_the_chat_templates_file(tok, tmp_path):
+    tok.save_pretrained(tmp_path)
+    for template in ("", "{{ messages }}"):
+        (tmp_path / "chat_template.jinja").write_text(template)
+        kt.from_pretrained(tmp_path).save_pretrained(tmp_path)
+        assert [path.read_text() for path in tmp_path.glob("chat_template*")] == [template]
 
 
 # adapt
@@ -262,8 +295,9 @@ def test_adapt_never_guesses_that_strings_are_paths(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("cat").write_text("zebra\n")
     tok = kt.WordPieceTokenizer()
-    with pytest.raises(ValueError, match="pathlib.Path"):
-        tok.adapt(["cat", "dog"], progress=False)
+    for kind in (list, set, np.array):
+        with pytest.raises(ValueError, match="pathlib.Path"):
+            tok.adapt(kind(["cat", "dog"]), progress=False)
     for data, word in [(iter(["cat", "dog"]), "cat"), ([Path("cat")], "zebra"), ("cat", "zebra")]:
         tok.adapt(data, 100, progress=False)
         assert {"cat", "zebra"} & set(tok.get_vocabulary()) == {word}

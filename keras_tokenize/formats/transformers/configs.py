@@ -70,7 +70,7 @@ def chat_template_files(folder: Folder) -> dict[str, Any]:
         paths |= {name.removesuffix(".jinja"): further.path(name) for name in names}
     texts = {
         # `transformers` reads these in text mode, which turns every line end into a newline.
-        name: re.sub(r"\r\n?", "\n", files.decode(files.read_bytes(path), path))
+        name: re.sub(r"\r\n?", "\n", files.decode(files.read_bytes(path, may_be_empty=True), path))
         for name, path in paths.items()
     }
     return (
@@ -249,5 +249,7 @@ class Configs:
                 named[role] = tokens[0].content
             elif not is_stated and keys[0] in self.named:
                 named.setdefault(role, None)
+        if self.settings.has("chat_template") and not self.token("bos"):
+            named.setdefault("start", None)  # The template would write a guessed one.
         class_side = self.tokenizer_class.padding_side if self.tokenizer_class else None
         return with_roles(tokenizer, named, self.padding_side or class_side)

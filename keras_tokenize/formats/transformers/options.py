@@ -19,6 +19,8 @@ CARRIED = (
     "response_template",
     "sanitize_control_tokens",
 )
+# Holds the keywords of the layer that saved a folder, where no setting says the same.
+OWN_KEYWORDS_KEY = "keras_tokenize_keywords"
 SETTINGS = (*CARRIED, "model_max_length", "split_special_tokens", "truncation_side")
 
 
@@ -27,10 +29,12 @@ def with_options(
 ) -> spec.TokenizerSpec:
     """`named` holds the text of each `<key>_token`. Chat templates read the model's own ones."""
     carried = {key: settings.values[key] for key in CARRIED if settings.values.get(key)}
-    if templates := _chat_templates(settings):
+    if templates := chat_templates(settings):
         carried["chat_template"] = templates
     if own := {f"{key}_token": named[key] for key in named if key not in TOKEN_KEYS}:
         carried["extra_special_tokens"] = own
+    if keywords := settings.get(OWN_KEYWORDS_KEY, dict, {}):
+        carried[OWN_KEYWORDS_KEY] = keywords
     side = tokenizer.options.truncation_side
     options = spec.Options(
         settings.choice("truncation_side", get_args(spec.Side), side),
@@ -41,7 +45,7 @@ def with_options(
     return replace(tokenizer, options=options)
 
 
-def _chat_templates(settings: Fields) -> Any:
+def chat_templates(settings: Fields) -> Any:
     """One template, or a list of named ones, as a `tokenizer_config.json` holds them."""
     templates = settings.values.get("chat_template")
     if isinstance(templates, dict):

@@ -4,7 +4,7 @@ import json
 import os
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,14 @@ from keras_tokenize.formats import files, tokenizer_json
 from keras_tokenize.formats.fields import Fields
 from keras_tokenize.formats.folders import CHAT_TEMPLATE, FURTHER_CHAT_TEMPLATES, Folder
 from keras_tokenize.formats.tokenizer_json.scores import spell_score
-from keras_tokenize.formats.transformers.configs import KEYS_OF_ROLE, OWN_ROLES_KEY, UNFINISHED
+from keras_tokenize.formats.transformers.configs import (
+    KEYS_OF_ROLE,
+    OWN_ROLES_KEY,
+    UNFINISHED,
+    chat_template_files,
+)
 from keras_tokenize.formats.transformers.from_class import SENTENCEPIECE_PATTERNS
-from keras_tokenize.formats.transformers.options import CARRIED
+from keras_tokenize.formats.transformers.options import CARRIED, OWN_KEYWORDS_KEY, chat_templates
 from keras_tokenize.formats.transformers.tokenizer_classes import SENTENCEPIECE, choose_class
 from keras_tokenize.formats.transformers.vocab_classes import QWEN_PATTERN
 
@@ -42,21 +47,30 @@ def save_pretrained(tokenizer: spec.TokenizerSpec, folder: files.FilePath) -> No
             ["tokenizer.json"],
         )
     _check_class_is_honored(target, config["tokenizer_class"], tokenizer)
-    if "chat_template" in tokenizer.options.carried:
+    written = {name: contents}
+    template = tokenizer.options.carried.get("chat_template")
+    if template and template != chat_templates(Fields(chat_template_files(Folder.at(str(target))))):
         outdated += [CHAT_TEMPLATE, FURTHER_CHAT_TEMPLATES]
-    # Two files cannot be replaced in one step, and a new one beside an old one could load with
-    # other ids. So the config says that the folder is unfinished until both are in place.
+        if isinstance(template, str):
+            # A processor of `transformers` looks for its template in this file alone.
+            written[CHAT_TEMPLATE] = template.encode()
+    # Several files cannot be replaced in one step, and a new one beside an old one could load with
+    # other ids. So the config says that the folder is unfinished until all are in place.
     unfinished = config | {"padding_side": UNFINISHED}
-    with (
-        _draft(target / _CONFIG, _config_json(config)) as finish,
-        _draft(target / name, contents) as replace_tokenizer,
-        _draft(target / _CONFIG, _config_json(unfinished)) as mark_unfinished,
-    ):
+    with ExitStack() as drafts:
+        mark_unfinished, *replacements = (
+            drafts.enter_context(_draft(target / name, contents))
+            for name, contents in [
+                (_CONFIG, _config_json(unfinished)),
+                *written.items(),
+                (_CONFIG, _config_json(config)),
+            ]
+        )
         mark_unfinished()
-        replace_tokenizer()
         for earlier in outdated:
             _set_aside(target / earlier)
-        finish()
+        for put_in_place in replacements:
+            put_in_place()
 
 
 def _check_class_is_honored(target: Path, class_name: str, tokenizer: spec.TokenizerSpec) -> None:
@@ -102,7 +116,11 @@ def _shared_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
         "padding_side": tokenizer.roles.padding_side,
         "truncation_side": tokenizer.options.truncation_side,
         OWN_ROLES_KEY: {},
-        **{key: carried[key] for key in (*CARRIED, "extra_special_tokens") if key in carried},
+        **{
+            key: carried[key]
+            for key in (*CARRIED, "extra_special_tokens", OWN_KEYWORDS_KEY)
+            if carried.get(key)
+        },
     }
     if tokenizer.options.model_max_length is not None:
         settings["model_max_length"] = tokenizer.options.model_max_length

@@ -18,7 +18,7 @@ from keras_tokenize.errors import Refusal
 from keras_tokenize.stages.decoders.byte_fallback import merge_byte_runs, read_byte_tokens
 from keras_tokenize.stages.decoders.sentencepiece import SentencePieceDecoder
 from keras_tokenize.stages.decoders.token_steps import Rewrite, strip
-from keras_tokenize.stages.decoders.token_table import KnownIds, TokenTable
+from keras_tokenize.stages.decoders.token_table import STAND_IN, KnownIds, TokenTable, UnknownIds
 from keras_tokenize.text import Text
 from keras_tokenize.text.utf8 import replace_invalid
 
@@ -37,7 +37,6 @@ class Decoder(tf.Module):
         self, spec: specs.TokenizerSpec, normalized_added: Mapping[int, str] | None = None
     ) -> None:
         super().__init__()
-        self._has_token = arrays.constant([token is not None for token in (*spec.tokens, None)])
         self._is_sentencepiece = specs.SentencePieceDecoder in map(type, spec.decoders or ())
         if self._is_sentencepiece:
             self._decode: tf.Module = SentencePieceDecoder(spec)
@@ -45,25 +44,31 @@ class Decoder(tf.Module):
             self._decode = _Steps(spec, normalized_added or {})
 
     def __call__(
-        self, ids: Tensor, splits: Tensor, skip_special_tokens: bool, raw_bytes: bool
+        self,
+        ids: Tensor,
+        splits: Tensor,
+        skip_special_tokens: bool,
+        raw_bytes: bool,
+        unknown_ids: UnknownIds = "fail",
     ) -> Tensor:
         """A string for each row of `ids`."""
-        return self._decode(ids, splits, skip_special_tokens, raw_bytes)
-
-    def known(self, ids: Tensor, splits: Tensor) -> tuple[Tensor, Tensor]:
-        """The rows without the ids that have no token."""
-        size = self._has_token.shape[0] - 1
-        kept = positions(take(self._has_token, tf.clip_by_value(ids, 0, size)) & (ids >= 0))
-        return take(ids, kept), arrays.count_below(kept, splits)
+        return self._decode(ids, splits, skip_special_tokens, raw_bytes, unknown_ids)
 
     def settled(
-        self, ids: Tensor, splits: Tensor, skip_special_tokens: bool, is_open: Tensor
+        self,
+        ids: Tensor,
+        splits: Tensor,
+        skip_special_tokens: bool,
+        is_open: Tensor,
+        unknown_ids: UnknownIds = "fail",
     ) -> Tensor:
         """Each row's text or, where `is_open`, the start of it that no further id can change."""
         if not self._is_sentencepiece:
-            return self._decode(ids, splits, skip_special_tokens, False, is_open)
+            return self._decode(ids, splits, skip_special_tokens, False, unknown_ids, is_open)
         # Here each byte of an unfinished character decodes to a U+FFFD.
-        return _without_unfinished(self(ids, splits, skip_special_tokens, False), is_open, 3)
+        return _without_unfinished(
+            self(ids, splits, skip_special_tokens, False, unknown_ids), is_open, 3
+        )
 
 
 class _Steps(tf.Module):
@@ -75,6 +80,7 @@ class _Steps(tf.Module):
         for index, token in normalized_added.items():
             tokens[index] = token
         self._known = KnownIds(tokens, {add.content for add in spec.added_tokens if add.special})
+        tokens.append(STAND_IN)
         self._size = len(tokens)
 
         steps = (None,) if spec.decoders is None else spec.decoders
@@ -118,9 +124,10 @@ class _Steps(tf.Module):
         splits: Tensor,
         skip_special_tokens: bool,
         raw_bytes: bool,
+        unknown_ids: UnknownIds,
         is_open: Tensor | None = None,
     ) -> Tensor:
-        entries, splits = self._known(ids, splits, skip_special_tokens)
+        entries, splits = self._known(ids, splits, skip_special_tokens, unknown_ids)
         is_first = arrays.mask_at(splits, tf.size(entries))
         if self._reads_first:
             entries += tf.cast(is_first, tf.int32) * self._size

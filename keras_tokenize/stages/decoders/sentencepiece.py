@@ -12,7 +12,7 @@ from keras_tokenize import arrays
 from keras_tokenize import spec as specs
 from keras_tokenize.arrays import Tensor, count_below, positions, take
 from keras_tokenize.formats.sentencepiece_model import BYTE_PIECES
-from keras_tokenize.stages.decoders.token_table import KnownIds, TokenTable
+from keras_tokenize.stages.decoders.token_table import STAND_IN, KnownIds, TokenTable, UnknownIds
 from keras_tokenize.text import Text
 from keras_tokenize.text.utf8 import replace_invalid
 
@@ -24,7 +24,7 @@ class SentencePieceDecoder(tf.Module):
         super().__init__()
         (decoder,) = spec.decoders or ()
         assert isinstance(decoder, specs.SentencePieceDecoder)
-        pieces = [token or "" for token in spec.tokens]
+        pieces = [token or "" for token in (*spec.tokens, STAND_IN)]
         fixed = dict.fromkeys(decoder.control_ids, b"")
         fixed[decoder.unk_id] = decoder.unk_surface.encode()
         self._known = KnownIds(spec.tokens, {pieces[index] for index in fixed})
@@ -46,10 +46,15 @@ class SentencePieceDecoder(tf.Module):
         self._table = TokenTable(tf.constant(later + leading, tf.string))
 
     def __call__(
-        self, ids: Tensor, splits: Tensor, skip_special_tokens: bool, raw_bytes: bool
+        self,
+        ids: Tensor,
+        splits: Tensor,
+        skip_special_tokens: bool,
+        raw_bytes: bool,
+        unknown_ids: UnknownIds,
     ) -> Tensor:
         """A string for each row of `ids`."""
-        ids, splits = self._known(ids, splits, skip_special_tokens)
+        ids, splits = self._known(ids, splits, skip_special_tokens, unknown_ids)
         count = tf.size(ids)
         openers = tf.concat([positions(take(self._opens, ids)), [count]], 0)
         first_openers = take(openers, count_below(openers, splits[:-1]))

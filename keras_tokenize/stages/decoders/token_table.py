@@ -5,6 +5,7 @@ ids      1 2                 text  20 63 61 74 73         bounds 0 4 5
 """
 
 from collections.abc import Collection, Sequence
+from typing import Literal
 
 import numpy as np
 import tensorflow as tf
@@ -15,11 +16,16 @@ from keras_tokenize.runtime.checks import requiring
 from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.text import Text
 
+UnknownIds = Literal["fail", "skip", "replace"]
+STAND_IN = "\ufffd"
+
 _UNKNOWN, _ORDINARY, _SPECIAL = range(3)
 
 
 class KnownIds(tf.Module):
-    """Fails on an id that has no token, and drops the special ones on request.
+    """Deals with ids that have no token, and drops the special ones on request.
+
+    An unknown id that is replaced becomes the id after the last, which decodes to `STAND_IN`.
 
     Args:
         tokens: Each id's token, and `None` for an id that the vocabulary skips.
@@ -35,7 +41,7 @@ class KnownIds(tf.Module):
         self._has_gaps = _UNKNOWN in kinds
 
     def __call__(
-        self, ids: Tensor, splits: Tensor, skip_special_tokens: bool
+        self, ids: Tensor, splits: Tensor, skip_special_tokens: bool, unknown_ids: UnknownIds
     ) -> tuple[Tensor, Tensor]:
         """`ids`, which may be int64, as int32, and their splits."""
         clipped = tf.cast(tf.maximum(tf.minimum(ids, self._size), -1), tf.int32)
@@ -44,13 +50,18 @@ class KnownIds(tf.Module):
             is_unknown = tf.equal(kinds, _UNKNOWN)
         else:
             is_unknown = (clipped < 0) | (clipped >= self._size)
-        unknown = take(ids, positions(is_unknown)[:1])
-        reason = f" is not in the vocabulary, whose largest id is {self._size - 1}."
-        with requiring(tf.equal(tf.size(unknown), 0), "Id ", unknown, reason):
-            ids = tf.identity(clipped)
-        if not skip_special_tokens:
+        if unknown_ids == "fail":
+            unknown = take(ids, positions(is_unknown)[:1])
+            reason = f" is not in the vocabulary, whose largest id is {self._size - 1}."
+            with requiring(tf.equal(tf.size(unknown), 0), "Id ", unknown, reason):
+                ids = tf.identity(clipped)
+        else:
+            ids = tf.where(is_unknown, self._size, clipped)
+        dropped = [is_unknown] if unknown_ids == "skip" else []
+        dropped += [tf.equal(kinds, _SPECIAL)] if skip_special_tokens else []
+        if not dropped:
             return ids, splits
-        kept = positions(tf.equal(kinds, _ORDINARY))
+        kept = positions(~(dropped[0] | dropped[-1]))
         return take(ids, kept), arrays.count_below(kept, splits)
 
 

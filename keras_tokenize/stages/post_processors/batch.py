@@ -5,6 +5,7 @@ attention_mask       1      1  1  1      1  1      0
 token_type_ids       0      0  0  0      1  1      0
 special_tokens_mask  1      0  0  1      0  1      1
 word_ids             -1     0  1  -1     0  -1     -1
+sequence_ids         -1     0  0  -1     1  -1     -1
 """
 
 from collections.abc import Sequence
@@ -13,8 +14,8 @@ import tensorflow as tf
 
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, take
-from keras_tokenize.arrays.padding import Padding
-from keras_tokenize.spec import Side, TemplateToken
+from keras_tokenize.arrays.padding import Padding, Width
+from keras_tokenize.spec import TemplateToken
 from keras_tokenize.stages.post_processors.templates import Templates, Window
 from keras_tokenize.stages.post_processors.truncation import Rows, Truncation
 from keras_tokenize.text.tokens import Tokens
@@ -26,6 +27,7 @@ OUTPUTS = (
     "special_tokens_mask",
     "offset_mapping",
     "word_ids",
+    "sequence_ids",
     "overflow_to_sample_mapping",
 )
 
@@ -56,8 +58,7 @@ class Batch:
         is_pair: Whether there are second texts.
         templates: The tokenizer's.
         truncation: `None` keeps every token.
-        length: The width of the matrices. `None` takes the longest row's.
-        padding_side: Where the padding goes.
+        width: How the rows are padded.
         pad_id: What the ids are padded with.
     """
 
@@ -67,8 +68,7 @@ class Batch:
         is_pair: bool,
         templates: Templates,
         truncation: Truncation | None,
-        length: int | None,
-        padding_side: Side,
+        width: Width,
         pad_id: int,
     ) -> None:
         self._templates, self._layout = templates, templates.layout(is_pair)
@@ -80,11 +80,15 @@ class Batch:
             names = [item.id for item in self._layout if not isinstance(item, TemplateToken)]
             self._rows = truncation(sequences, second_leads=names[0] == "B")
         framed, self._item_lengths = templates.frame(tokens, self._rows.windows)
-        self._padding = Padding(framed.splits, length, padding_side)
+        self._padding = Padding(framed.splits, width)
         self._tokens = padded(framed, self._padding, pad_id)
 
     def mask(self) -> Tensor:
         return self._padding.mask()
+
+    def validity(self) -> Tensor | None:
+        """False for each sample that could not be cut, if the truncation marks those."""
+        return self._rows.validity
 
     def output(self, name: str) -> Tensor:
         """One of `OUTPUTS`, as int32."""
@@ -99,6 +103,9 @@ class Batch:
             case "special_tokens_mask":
                 added = [int(isinstance(item, TemplateToken)) for item in self._layout]
                 return pad(self._per_token(added), 1)
+            case "sequence_ids":
+                numbers = [{"A": 0, "B": 1}.get(str(item.id), -1) for item in self._layout]
+                return pad(self._per_token(numbers), -1)
             case "offset_mapping":
                 return tf.stack([tokens.starts, tokens.ends], -1)
             case "word_ids":

@@ -6,13 +6,13 @@ right      a b c                left      d e f
                    e f              a b
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import tensorflow as tf
 
-from keras_tokenize import arrays
+from keras_tokenize import arrays, limits
 from keras_tokenize.arrays import Tensor, positions, take
 from keras_tokenize.arrays.padding import in_proportion
 from keras_tokenize.runtime.checks import requiring
@@ -29,21 +29,28 @@ class Rows(NamedTuple):
         windows: One for each sequence.
         samples: The text or pair that each row comes from.
         numbers: For each sequence, which of its windows each row holds. `None` without overflow.
+        validity: For each sample, whether it could be cut as asked. `None` if failing is an error,
+            or cannot happen.
     """
 
     windows: Sequence[Window]
     samples: Tensor
     numbers: Sequence[Tensor] | None = None
+    validity: Tensor | None = None
 
 
 @dataclass(frozen=True)
 class Truncation:
-    """`room` is the number of tokens that a row has for text. A `stride` asks for the overflow."""
+    """`room` is the number of tokens that a row has for text. A `stride` asks for the overflow.
+
+    With `marks_failures`, a sample that cannot be cut as asked loses its text, and is no error.
+    """
 
     room: int
     strategy: Strategy
     side: Side
     stride: int | None
+    marks_failures: bool = False
 
     def __post_init__(self) -> None:
         if self.stride is not None and self.stride >= self.room:
@@ -56,9 +63,20 @@ class Truncation:
         """`second_leads` says that the template puts the second sequence before the first."""
         lengths = [sequence.ends - sequence.starts for sequence in sequences]
         kept = self._kept(lengths)
+        validity = None
+        if failures := list(self._failures(lengths, kept)):
+            if self.marks_failures:
+                validity = ~tf.reduce_any([is_failure for is_failure, _ in failures], 0)
+                lengths, kept = ([tf.where(validity, x, 0) for x in xs] for xs in (lengths, kept))
+                sequences = [
+                    Window(s.starts, s.starts + n) for s, n in zip(sequences, lengths, strict=True)
+                ]
+            else:
+                for is_failure, reason in failures:
+                    kept = [_checked(kept[0], is_failure, reason), *kept[1:]]
         if self.stride is None:
             windows = [self._window(*pair, 0) for pair in zip(sequences, kept, strict=True)]
-            return Rows(windows, tf.range(tf.size(lengths[0])))
+            return Rows(windows, tf.range(tf.size(lengths[0])), None, validity)
 
         counts = [self._count(*pair) for pair in zip(lengths, kept, strict=True)]
         order = -1 if second_leads else 1
@@ -69,16 +87,13 @@ class Truncation:
             whole = Window(take(sequence.starts, samples), take(sequence.ends, samples))
             size = take(size, samples)
             windows.append(self._window(whole, size, number * (size - self.stride)))
-        return Rows(windows, samples, numbers)
+        return Rows(windows, samples, numbers, validity)
 
     def _kept(self, lengths: list[Tensor]) -> list[Tensor]:
         """How many tokens of each sequence a row holds."""
         room, is_pair = self.room, len(lengths) == 2
-        if room == 0 or (not is_pair and self.strategy != "only_second"):
+        if room == 0 or not is_pair:
             return [tf.minimum(length, room) for length in lengths]
-        if not is_pair:
-            reason = 'is too long, and truncation="only_second" needs a pair.'
-            return [_checked(lengths[0], lengths[0] > room, reason)]
         first, second = lengths
         if self.strategy == "longest_first":
             # The longer one, or else the second, gets the odd token.
@@ -87,21 +102,44 @@ class Truncation:
             return [first, tf.minimum(second, room - first)]
         order = 1 if self.strategy == "only_first" else -1
         cut, whole = lengths[::order]
-        reason = (
-            f'cannot be cut to fit with truncation="{self.strategy}": the other text of the pair '
-            f"fills the {room} tokens that sequence_length leaves. Raise it, or use longest_first."
-        )
-        whole = _checked(whole, (cut + whole > room) & (whole >= room), reason)
         return [tf.minimum(cut, room - whole), whole][::order]
+
+    def _failures(self, lengths: list[Tensor], kept: list[Tensor]) -> Iterator[tuple[Tensor, str]]:
+        """For each way in which cutting can fail, the samples on which it does, and the reason."""
+        room = self.room
+        if len(lengths) == 1:
+            if room and self.strategy == "only_second":
+                yield lengths[0] > room, 'is too long, and truncation="only_second" needs a pair.'
+            return
+        if room and self.strategy != "longest_first":
+            cut, whole = lengths[:: 1 if self.strategy == "only_first" else -1]
+            yield (
+                (cut + whole > room) & (whole >= room),
+                (
+                    f'cannot be cut to fit with truncation="{self.strategy}": the other text of '
+                    f"the pair fills the {room} tokens that sequence_length leaves. Raise it, "
+                    "or use longest_first."
+                ),
+            )
+        if self.stride is None:
+            return
+        for length, size in zip(lengths, kept, strict=True):
+            yield (
+                (length > size) & (size <= self.stride),
+                (
+                    f"has windows of no more than stride={self.stride} tokens, so they cannot "
+                    "advance. Lower stride, or raise sequence_length."
+                ),
+            )
+        if self.marks_failures:
+            first, second = (
+                tf.cast(self._count(*p), tf.int64) for p in zip(lengths, kept, strict=True)
+            )
+            yield first * second > (first + second) * limits.PADDED_CELLS_PER_TOKEN, "is too long."
 
     def _count(self, length: Tensor, kept: Tensor) -> Tensor:
         """How many windows cover a sequence."""
-        reason = (
-            f"has windows of no more than stride={self.stride} tokens, so they cannot advance. "
-            "Lower stride, or raise sequence_length."
-        )
-        step = _checked(kept - self.stride, (length > kept) & (kept <= self.stride), reason)
-        return 1 - (kept - length) // tf.maximum(step, 1)
+        return 1 - (kept - length) // tf.maximum(kept - self.stride, 1)
 
     def _combinations(self, counts: list[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """Each window of one sequence with each of the other, in the reference's order.

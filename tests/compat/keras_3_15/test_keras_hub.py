@@ -11,7 +11,9 @@ import tokenizers
 from huggingface_hub import snapshot_download
 
 import keras_tokenize as kt
-from tests.support.tiny import CLS, PAD, SEP, A, B, word_pieces
+from keras_tokenize.verify import verify
+from tests.support.served import serve
+from tests.support.tiny import CLS, PAD, SEP, WORDS, A, B, word_pieces
 
 PROMPTS = ["The capital of France is", "Café 😀\n\nThe best thing about the"]
 LENGTH = 28
@@ -69,3 +71,41 @@ def test_generating_with_the_end_token_as_padding_names_the_remedy():
     assert np.asarray(preprocessor(["a"])[0]["token_ids"]).tolist() == [[2, 1, 2]]
     with pytest.raises(ValueError, match="pad_token='!'"):
         preprocessor.generate_preprocess(["a"])
+
+
+def small_classifier(tokenizer):
+    backbone = keras_hub.models.BertBackbone(len(WORDS), 1, 1, 8, 8, max_sequence_length=6)
+    preprocessor = keras_hub.models.BertTextClassifierPreprocessor(tokenizer, sequence_length=6)
+    return keras_hub.models.BertTextClassifier(backbone, 2, preprocessor)
+
+
+def test_an_exported_task_takes_text_and_equals_predict(tmp_path):
+    task, texts = small_classifier(word_pieces(add_special_tokens=False)), ["a b", "", "c " * 9]
+    expected = task.predict(texts, verbose=0)
+    kt.export(task, tmp_path / "task")
+    kt.export(kt.with_text_input(task, word_pieces()), tmp_path / "wrapped")
+    for name in ("task", "wrapped"):
+        answer, empty = serve(
+            tmp_path / name, [("serving_default", {"text": t}) for t in (texts, [])]
+        )
+        np.testing.assert_allclose(answer["output_0"], expected, atol=1e-5)
+        assert empty["output_0"].shape == (0, 2)
+    vocab = {word: index for index, word in enumerate(WORDS)}
+    assert verify(tmp_path / "task", tokenizers.BertWordPieceTokenizer(vocab, lowercase=False))
+
+
+def test_an_exported_language_model_equals_predict(tmp_path):
+    tok = kt.BytePairTokenizer({"!": 0, "a": 1, "<|endoftext|>": 2}, [])
+    backbone = keras_hub.models.GPT2Backbone(3, 1, 1, 8, 8, max_sequence_length=4)
+    task = keras_hub.models.GPT2CausalLM(
+        backbone, keras_hub.models.GPT2CausalLMPreprocessor(tok, 4)
+    )
+    kt.export(task, tmp_path)
+    (answer,) = serve(tmp_path, [("serving_default", {"text": ["a!", "a"]})])
+    np.testing.assert_allclose(answer["output_0"], task.predict(["a!", "a"], verbose=0), atol=1e-5)
+
+
+def test_a_task_with_keras_hubs_own_tokenizer_is_refused(tmp_path):
+    task = small_classifier(keras_hub.models.BertTokenizer([*WORDS, "[MASK]"]))
+    with pytest.raises(ValueError, match="holds a BertTokenizer.*with_text_input"):
+        kt.export(task, tmp_path / "1")

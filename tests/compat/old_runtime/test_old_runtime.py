@@ -50,7 +50,10 @@ def test_the_servers_own_messages_read_the_warm_up_requests(monkeypatch):
         "serving_default",
         "detokenize",
         "detokenize_by_length",
+        "self_check",
     ]
-    encoded, *decoded = serve(folder, requests, site_packages=FOLDER)
+    encoded, *decoded, checked = serve(folder, requests, site_packages=FOLDER)
     assert encoded["input_ids"][0, :2].tolist() == [15496, 995]
-    assert [answer["text"].tolist() for answer in decoded] == [[b"<|endoftext|>"]] * 2
+    assert [answer["text"].tolist() for answer in decoded] == [[b'"']] * 2
+    assert checked["passed"].tolist() == [True]
+    assert {len(tensor) for _, inputs in requests for tensor in inputs.values()} == {1}

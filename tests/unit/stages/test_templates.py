@@ -7,6 +7,7 @@ import tensorflow as tf
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from keras_tokenize import spec
+from keras_tokenize.arrays.padding import Width
 from keras_tokenize.spec import TemplateSequence, TemplateToken
 from keras_tokenize.stages.post_processors.batch import OUTPUTS, Batch
 from keras_tokenize.stages.post_processors.templates import Templates
@@ -79,7 +80,7 @@ def assert_same_rows(chain, add_special_tokens, is_pair, strategy, side, stride,
     texts = [pair[index] for index in (0, 1) for pair in samples] if is_pair else samples
 
     truncation = Truncation(room, strategy, side, stride)
-    batch = Batch(bare_tokens(texts), is_pair, templates, truncation, length, side, 1)
+    batch = Batch(bare_tokens(texts), is_pair, templates, truncation, Width(length, side), 1)
     expected = expected_inputs(
         reference,
         samples,

@@ -1,0 +1,174 @@
+"""A prompt's template as plain data: fixed text, slots, and the stretches that are trimmed."""
+
+import json
+import re
+import string
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from keras_tokenize import limits, spec
+from keras_tokenize.errors import shown
+
+# `renderer.py` runs apart from the package, and has the same pattern.
+_MARK = re.compile('\ue000(slot|open|close) (\\w*) <Aé"\\\\%\n\ue001')
+_NAME = re.compile(r"[a-z_][a-z0-9_]*")
+_RENDERER = Path(__file__).with_name("renderer.py")
+
+
+class Trim(NamedTuple):
+    """Python's `strip`, `lstrip` or `rstrip` on the parts from `first` up to `stop`, joined."""
+
+    first: int
+    stop: int
+    left: bool
+    right: bool
+
+
+class PromptLayout(NamedTuple):
+    """What is left of a template once it has been rendered. Running it needs no Jinja.
+
+    Attributes:
+        slots: The names of the slots, in the order in which the template first names them.
+        parts: Each is a fixed text, or the number of a slot.
+        trims: In the order in which they apply.
+        is_chat: A chat template has written all special tokens, so the tokenizer adds none.
+    """
+
+    slots: tuple[str, ...]
+    parts: tuple[str | int, ...]
+    trims: tuple[Trim, ...]
+    is_chat: bool
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "PromptLayout":
+        trims = tuple(Trim(*trim) for trim in stored["trims"])
+        return cls(tuple(stored["slots"]), tuple(stored["parts"]), trims, stored["is_chat"])
+
+    def to_json(self) -> dict[str, Any]:
+        return json.loads(json.dumps(self._asdict()))
+
+
+def prompt_layout(
+    template: str | Sequence[Mapping[str, Any]],
+    tokenizer: spec.TokenizerSpec,
+    variables: Mapping[str, Any],
+) -> PromptLayout:
+    """Reads a string with slots, or renders chat messages whose contents are such strings."""
+    slots: list[str] = []
+    if isinstance(template, str):
+        text = _with_marks(template, slots)
+    elif template and all(_is_message(message) for message in template):
+        messages = [{**m, "content": _with_marks(m["content"], slots)} for m in template]
+        text = _render(messages, slots, tokenizer, variables)
+    else:
+        raise ValueError(
+            f"The template {shown(template)} is neither a string nor a list of messages, each a "
+            'dict with a "role" and a string as its "content".'
+        )
+    parts, trims = _parse(text)
+    if not slots:
+        raise ValueError("The template has no slot. Write one as {text}.")
+    if unused := [name for number, name in enumerate(slots) if number not in parts]:
+        raise ValueError(f"The chat template leaves out the message that holds {{{unused[0]}}}.")
+    return PromptLayout(tuple(slots), parts, trims, not isinstance(template, str))
+
+
+def _is_message(value: Any) -> bool:
+    return isinstance(value, Mapping) and "role" in value and isinstance(value.get("content"), str)
+
+
+def _with_marks(template: str, slots: list[str]) -> str:
+    """`template` with a mark in place of each slot. New names are added to `slots`."""
+    advice = "Write a slot as {name}, in lower case, and a literal brace as {{ or }}."
+    try:
+        fields = list(string.Formatter().parse(template))
+    except ValueError as error:
+        raise ValueError(f"The template {shown(template)}: {error}. {advice}") from None
+    text = ""
+    for literal, name, format_spec, conversion in fields:
+        text += literal
+        if name is None:
+            continue
+        if format_spec or conversion or not _NAME.fullmatch(name):
+            raise ValueError(f"The template has the slot {shown(name)}. {advice}")
+        if name not in slots:
+            slots.append(name)
+        text += f'\ue000slot {slots.index(name)} <Aé"\\%\n\ue001'
+    return text
+
+
+def _parse(text: str) -> tuple[tuple[str | int, ...], tuple[Trim, ...]]:
+    parts: list[str | int] = []
+    trims, opened = [], []
+    pieces = _MARK.split(text)
+    for literal, kind, value in zip(
+        pieces[::3], [*pieces[1::3], ""], [*pieces[2::3], ""], strict=True
+    ):
+        parts += [literal] if literal else []
+        if kind == "slot":
+            parts.append(int(value))
+        elif kind == "open":
+            opened.append(len(parts))
+        elif kind == "close":
+            trims.append(Trim(opened.pop(), len(parts), "l" in value, "r" in value))
+    return tuple(parts), tuple(trims)
+
+
+def _render(
+    messages: list[dict[str, Any]],
+    slots: list[str],
+    tokenizer: spec.TokenizerSpec,
+    variables: Mapping[str, Any],
+) -> str:
+    """A template is a stranger's program, so it runs in a process that can be stopped."""
+    roles = tokenizer.roles
+    ids = {"bos": roles.start, "eos": roles.end, "pad": roles.pad, "unk": roles.unk}
+    context = {
+        **{f"{key}_token": tokenizer.tokens[i] for key, i in ids.items() if i is not None},
+        **tokenizer.options.carried.get("extra_special_tokens", {}),
+        "tools": None,
+        "documents": None,
+        "add_generation_prompt": messages[-1]["role"] != "assistant",
+        **variables,
+        "messages": messages,
+    }
+    job = {
+        "template": _chat_template(tokenizer, has_tools=context["tools"] is not None),
+        "context": context,
+        "slots": slots,
+        "most_characters": limits.MAX_PROMPT_CHARACTERS,
+        "most_memory": limits.MAX_RENDERING_BYTES,
+    }
+    try:
+        done = subprocess.run(
+            [sys.executable, "-P", _RENDERER],
+            input=json.dumps(job).encode(),
+            capture_output=True,
+            timeout=limits.MAX_RENDERING_SECONDS,
+        )
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        answer = json.loads(done.stdout) if done.stdout else {"fault": f"failed ({last_line})"}
+    except subprocess.TimeoutExpired:
+        answer = {"fault": f"runs for more than {limits.MAX_RENDERING_SECONDS} seconds"}
+    if "fault" in answer:
+        raise ValueError(
+            f"{tokenizer.source}: the chat template {shown(answer['fault'])[1:-1]}. Change the "
+            "messages, or pass the rendered text as a string with slots."
+        )
+    return answer["text"]
+
+
+def _chat_template(tokenizer: spec.TokenizerSpec, has_tools: bool) -> str:
+    template = tokenizer.options.carried.get("chat_template")
+    if isinstance(template, list):
+        named = {each.get("name"): each.get("template") for each in template if type(each) is dict}
+        template = (has_tools and named.get("tool_use")) or named.get("default")
+    if not isinstance(template, str):
+        raise ValueError(
+            f"{tokenizer.source}: there is no chat template. Load the model's whole folder, or "
+            "pass a string with slots in place of the messages."
+        )
+    return template
