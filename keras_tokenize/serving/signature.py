@@ -67,7 +67,7 @@ def _checked_inputs(
     for tensor, spec in zip(inputs, specs, strict=True):
         wanted = "one flat list" if spec.shape.rank == 1 else f"lists nested {spec.shape.rank} deep"
         has_rank = tf.equal(tf.raw_ops.Rank(input=tensor), spec.shape.rank)
-        with requiring(has_rank | is_empty, f"Send the input '{spec.name}' as {wanted}."):
+        with requiring(has_rank | is_empty, f"Send the input `{spec.name}` as {wanted}."):
             checked.append(tf.identity(tensor))
     given = {spec.name: tensor for spec, tensor in zip(specs, checked, strict=True)}
     chosen = outer_branch(is_empty, lambda: request_with(specs, ["a"]), lambda: given)

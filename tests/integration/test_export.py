@@ -99,7 +99,7 @@ def test_odd_requests_get_right_answers_or_clear_errors():
     assert batched["text"].tolist() == [b"Hello", b"Hello world"]
     assert [text.decode() for text in unknown["text"]] == ["!\ufffd", "\ufffd!"]
     assert [text.decode() for text in too_long["text"]] == ["\ufffd", "!", "\ufffd"]
-    causes = ["'text' as one flat list", "same shape", "'input_ids' as lists nested 2 deep"]
+    causes = ["`text` as one flat list", "same shape", "`input_ids` as lists nested 2 deep"]
     for error, cause in zip(errors, causes, strict=True):
         assert cause in error
 

@@ -216,7 +216,7 @@ def test_own_signatures_get_the_checks_and_the_warm_up(tok, tmp_path):
     )
     assert lists(generated) == {"text": [b"a c c"]}
     assert lists(stepped) == {"text": [" b \ufffd".encode()], "emitted": [7]}
-    assert "'ids'" in wrong
+    assert "`ids`" in wrong
     assert (
         len(list(tf.data.TFRecordDataset(tmp_path / "assets.extra/tf_serving_warmup_requests")))
         == 4
