@@ -8,17 +8,13 @@ from typing import Any, Literal
 import numpy as np
 import sentencepiece
 from google.protobuf.message import DecodeError
-from sentencepiece import sentencepiece_model_pb2
 
 from keras_tokenize import limits, spec
 from keras_tokenize.errors import Refusal, naming, shown
 from keras_tokenize.formats.files import FilePath, read_bytes
+from keras_tokenize.formats.sentencepiece_schema import ModelProto, Piece, TrainerSpec
 
 Proto = FilePath | bytes
-# Protobuf makes these classes at import, where a type checker cannot see them.
-ModelProto: Any = vars(sentencepiece_model_pb2)["ModelProto"]
-TrainerSpec: Any = vars(sentencepiece_model_pb2)["TrainerSpec"]
-Piece = ModelProto.SentencePiece
 
 MAX_PIECE_BYTES = 7999
 BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))

@@ -17,7 +17,8 @@ import sentencepiece
 
 from keras_tokenize import spec
 from keras_tokenize.errors import Refusal, naming
-from keras_tokenize.formats.sentencepiece_model import MAX_PIECE_BYTES, ModelProto, Piece
+from keras_tokenize.formats.sentencepiece_model import MAX_PIECE_BYTES
+from keras_tokenize.formats.sentencepiece_schema import ModelProto, Piece
 from keras_tokenize.formats.vocab_files import MergesSource, VocabSource, read_byte_pair
 from keras_tokenize.spelling import BYTE_ALPHABET, Spelling, alphabet_to_bytes
 from keras_tokenize.stages.models.bpe.merges import Merges, firing_merges
