@@ -21,7 +21,7 @@ from keras_tokenize.stages.normalizers import char_table, decomposition, unicode
 from keras_tokenize.stages.normalizers.char_rules import number_results
 from keras_tokenize.stages.normalizers.char_table import CharTable
 from keras_tokenize.stages.normalizers.unicode_data import CODE_POINT_COUNT, CharRules
-from keras_tokenize.text import Chars, Text
+from keras_tokenize.text import Chars, Text, code_points
 from keras_tokenize.text.edits import splice
 
 # A stable mark composes with nothing. It needs work only beside another mark, where it may move.
@@ -68,9 +68,7 @@ class Composition(tf.Module):
         columns = (take(column, order) for column in (points, classes, tf.cast(is_first, tf.int32)))
         points, weights, kept = self._compose(*columns, opens=slots.opens)
 
-        strings = tf.raw_ops.UnicodeEncode(
-            input_values=points, input_splits=tf.range(tf.size(points) + 1), output_encoding="UTF-8"
-        )
+        strings = code_points.as_strings(points)
         sources = (
             None if text.origin is None else decomposition.sources_by_weight(chars.at, weights)
         )
