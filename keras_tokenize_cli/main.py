@@ -47,24 +47,23 @@ def _run(args: argparse.Namespace) -> int:
     import tensorflow as tf
 
     from keras_tokenize.graph_errors import graph_message
-    from keras_tokenize_cli.terminal import complain
+    from keras_tokenize_cli.terminal import complain, is_closed_pipe, set_up_output
 
-    if hasattr(sys.stdout, "reconfigure"):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    set_up_output()
     try:
         status = importlib.import_module(f"{__package__}.{args.command}").run(args)
         sys.stdout.flush()
         return status
-    except BrokenPipeError:
-        # A reader such as `head` has closed the pipe. Python flushes once more as it exits, and
-        # would print an error unless the output led somewhere.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except ModuleNotFoundError as error:
         if error.name not in _EXTRAS:
             raise
         complain(f"this needs {error.name}. Install the package's [{_EXTRAS[error.name]}] extra.")
     except OSError as error:
+        if is_closed_pipe(error):
+            # A reader such as `head` has closed the pipe. Python flushes once more as it exits, and
+            # would print an error unless the output led somewhere.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except ValueError as error:
         complain(str(error))

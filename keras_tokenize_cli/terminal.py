@@ -1,17 +1,36 @@
 """What the commands print."""
 
+import errno
 import os
 import sys
 from collections.abc import Iterable
 
 from keras_tokenize.display import escaped
 
+IS_WINDOWS = sys.platform == "win32"
 _COLOURS = ("\x1b[30;106m", "\x1b[30;103m")
 _RESET = "\x1b[0m"
 
 
+def set_up_output() -> None:
+    if not hasattr(sys.stdout, "reconfigure"):
+        return
+    if IS_WINDOWS:
+        # A pipe or a file would get a code page that lacks most characters, and \r before each \n.
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def is_closed_pipe(error: OSError) -> bool:
+    """Windows reports one as an invalid argument."""
+    is_invalid = error.errno == errno.EINVAL and not error.filename
+    return isinstance(error, BrokenPipeError) or (IS_WINDOWS and is_invalid)
+
+
 def in_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    # The old Windows console prints colour codes as text, and sets neither of these variables.
+    has_colours = not IS_WINDOWS or "WT_SESSION" in os.environ or "TERM" in os.environ
+    return has_colours and sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
 
 def token_line(tokens: Iterable[object]) -> str:

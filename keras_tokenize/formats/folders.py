@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import posixpath
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,7 +31,8 @@ class Folder:
             return cls(location, frozenset(entry.name for entry in entries if entry.is_file()))
 
     def path(self, name: str) -> str:
-        return os.path.join(self.location, name)
+        # On Windows, `os.path` would put a backslash into a URL.
+        return (posixpath if files.is_remote(self.location) else os.path).join(self.location, name)
 
     def subfolder(self, name: str) -> "Folder | None":
         return Folder.at(self.path(name)) if is_folder(self.path(name)) else None

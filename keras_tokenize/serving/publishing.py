@@ -1,7 +1,8 @@
 """Makes a folder appear whole or not at all, since a server may be watching its parent."""
 
 import os
-import tempfile
+import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,21 +16,36 @@ def publishing(path: FilePath, overwrite: bool) -> Iterator[Path]:
     check_destination(path, overwrite)
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    # Beside the target, because a rename cannot cross file systems. TF Serving takes any name
-    # that parses as a number for a version, and this one never does.
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
-        draft, replaced = Path(scratch, "draft"), Path(scratch, "replaced")
+    with _scratch_beside(target) as scratch:
+        draft, replaced = scratch / "draft", scratch / "replaced"
         draft.mkdir()
         yield draft
         check_destination(path, overwrite)
         try:
             if overwrite and target.exists():
                 target.rename(replaced)
-            # This fails on a folder that someone has filled since the check.
+            elif target.exists():
+                target.rmdir()  # Windows renames onto no folder, not even an empty one.
+            # Both steps fail on a folder that someone has filled since the check.
             draft.rename(target)
         finally:
             if replaced.exists() and not target.exists():
                 replaced.rename(target)
+
+
+@contextmanager
+def _scratch_beside(target: Path) -> Iterator[Path]:
+    """A rename cannot cross file systems, so the draft is made next to its target.
+
+    `tempfile` makes a folder that only its owner can read, and on Windows the draft would inherit
+    that. TF Serving takes any name that parses as a number for a version, and this one never does.
+    """
+    scratch = target.with_name(f".partial-{secrets.token_hex(4)}")
+    scratch.mkdir()
+    try:
+        yield scratch
+    finally:
+        shutil.rmtree(scratch)
 
 
 def check_destination(path: FilePath, overwrite: bool) -> None:
