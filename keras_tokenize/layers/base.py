@@ -13,12 +13,17 @@ import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
 from keras_tokenize.errors import shown
+from keras_tokenize.layers import surroundings
 from keras_tokenize.limits import MAX_POSITION
 
 
-class TextLayer(keras.layers.Layer):
-    """A layer that runs TensorFlow ops on the CPU, whatever the backend."""
+class TextLayer(keras.layers.Layer, tf.Module):
+    """A layer that runs TensorFlow ops on the CPU, whatever the backend.
 
+    It is also a `tf.Module`, because tf-keras takes nothing else in a `Sequential`.
+    """
+
+    name: Any = None  # Keras assigns to this, and `tf.Module` has it read-only.
     takes = "string"
     output_dtype: str
 
@@ -31,6 +36,13 @@ class TextLayer(keras.layers.Layer):
         self._convert_input_args = False
         self._allow_non_tensor_positional_args = True
         self.built = True
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if any(map(_is_keras_2_symbol, tf.nest.flatten(args))):
+            from keras_tokenize.layers.keras_2 import Keras2Layer
+
+            return Keras2Layer(self)(*args)
+        return super().__call__(*args, **kwargs)
 
     def build(self, input_shape: Any) -> None:
         """The tables are built with the layer."""
@@ -49,6 +61,35 @@ class TextLayer(keras.layers.Layer):
     def variable_dtype(self) -> str:
         return self.takes
 
+    @property
+    def _input_shape_arg(self) -> Any:
+        """A `Sequential` reads this from its first layer, and fails on strings before any call."""
+        if self.takes == "string" and surroundings.is_called_from("keras.src.models.sequential"):
+            surroundings.check_model_backend()
+        return self.__dict__.get("_given_input_shape")
+
+    @_input_shape_arg.setter
+    def _input_shape_arg(self, shape: Any) -> None:
+        self.__dict__["_given_input_shape"] = shape
+
+    @property
+    def _TF_MODULE_IGNORED_PROPERTIES(self) -> frozenset[str]:
+        """A `tf.Module` that lists its variables would walk all the tables, and fail on some."""
+        return frozenset(vars(self))
+
+
+def _is_keras_2_symbol(value: Any) -> bool:
+    return type(value).__module__ == "tf_keras.src.engine.keras_tensor"
+
+
+def is_symbol(value: Any) -> bool:
+    """Whether `value` stands for a tensor in a Functional model, of Keras 3 or of tf-keras."""
+    return isinstance(value, keras.KerasTensor) or _is_keras_2_symbol(value)
+
+
+def is_tensor(value: Any) -> bool:
+    return isinstance(value, tf.Tensor | tf.RaggedTensor) or is_symbol(value)
+
 
 def attach_mask(dense: Tensor, mask: Tensor) -> Tensor:
     """Keras hands this mask to the next layer."""
@@ -62,6 +103,9 @@ def attached_mask(dense: Any) -> Tensor | None:
 
 def as_strings(inputs: Any) -> Tensor:
     """`str`, `bytes`, nested lists or an array, as a dense or ragged tensor."""
+    surroundings.check_runnable()
+    if isinstance(inputs, keras.KerasTensor):
+        surroundings.check_model_backend()
     try:
         texts = as_tensor(inputs, tf.string)
     except TypeError as error:
@@ -89,6 +133,7 @@ def is_list_of_pairs(inputs: Any, kind: Any) -> bool:
 
 def as_ids(inputs: Any) -> Tensor:
     """Lists, an array or a tensor of integers, as a dense or ragged tensor."""
+    surroundings.check_runnable()
     ids = as_tensor(inputs, tf.int64)
     if not tf.as_dtype(ids.dtype).is_integer:
         raise TypeError(f"Decoding takes integer ids, not {tf.as_dtype(ids.dtype).name}.")
@@ -102,7 +147,7 @@ def checked_count(name: str, value: int | None, least: int) -> int | None:
 
 
 def refuse_symbolic(inputs: Any, method: str, layer: str) -> None:
-    if isinstance(inputs, keras.KerasTensor):
+    if is_symbol(inputs):
         raise TypeError(f"{method} takes no symbolic tensor. In a Functional model, use {layer}.")
 
 
@@ -112,7 +157,7 @@ def as_tensor(inputs: Any, dtype: tf.DType) -> Tensor:
         # To find a subclassed model's tables, Keras traces it on floats, and skips them if that
         # raises. This cast lets the trace pass, and fails if it is ever run.
         return tf.cast(tf.cast(inputs, tf.string), dtype)
-    if isinstance(inputs, tf.Tensor | tf.RaggedTensor | keras.KerasTensor):
+    if is_tensor(inputs):
         return inputs
     if hasattr(inputs, "__array__"):
         inputs = np.asarray(inputs)

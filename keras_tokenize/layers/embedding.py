@@ -48,6 +48,8 @@ class MaskedEmbedding(keras.layers.Embedding):
         if mask is None or isinstance(mask, tf.RaggedTensor) or not len(mask.shape):
             return mask
         ops = keras.ops
+        if isinstance(mask, tf.Tensor):
+            mask = ops.convert_to_tensor(mask)  # A tokenizer gives this kind on every backend.
         is_first = ops.equal(ops.cumsum(ops.ones_like(mask, "int32"), axis=-1), 1)
         is_empty = ops.logical_not(ops.any(mask, axis=-1, keepdims=True))
         return ops.logical_or(mask, ops.logical_and(is_first, is_empty))

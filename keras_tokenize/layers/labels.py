@@ -2,9 +2,10 @@
 
 from typing import Any
 
-import keras
 import numpy as np
 import tensorflow as tf
+
+from keras_tokenize.layers.base import is_tensor
 
 
 def split_labels(arguments: tuple[Any, ...]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
@@ -32,13 +33,13 @@ def with_labels(outputs: Any, labels: tuple[Any, ...]) -> Any:
 
 
 def _are_tensors(values: tuple[Any, ...]) -> bool:
-    return all(isinstance(v, tf.Tensor | tf.RaggedTensor | keras.KerasTensor) for v in values)
+    return all(map(is_tensor, values))
 
 
 def _is_text(value: Any) -> bool:
     if isinstance(value, list | tuple):
         return all(map(_is_text, value[:1]))
-    if isinstance(value, tf.Tensor | tf.RaggedTensor | keras.KerasTensor):
+    if is_tensor(value):
         return value.dtype in (tf.string, "string")
     if hasattr(value, "__array__"):
         return _is_text(np.asarray(value).ravel()[:1].tolist())

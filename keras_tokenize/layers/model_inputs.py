@@ -10,7 +10,7 @@ import tensorflow as tf
 from keras_tokenize.arrays import Tensor, lengths_of, splits_of
 from keras_tokenize.errors import check_choice
 from keras_tokenize.layers import export_trace, shapes
-from keras_tokenize.layers.base import as_strings, checked_count, is_list_of_pairs
+from keras_tokenize.layers.base import as_strings, checked_count, is_list_of_pairs, is_tensor
 from keras_tokenize.layers.labels import split_labels, with_labels
 from keras_tokenize.layers.padded_inputs import SAMPLES, OutputSettings, PaddedInputs, PaddingRule
 from keras_tokenize.layers.tokenizer import Tokenizer
@@ -252,7 +252,7 @@ def _trace(
 
 
 def _is_batch(value: Any, is_split: bool) -> bool:
-    if not isinstance(value, tf.Tensor | tf.RaggedTensor | keras.KerasTensor):
+    if not is_tensor(value):
         return False
     return tf.TensorShape(value.shape).rank not in range(1 + is_split)
 

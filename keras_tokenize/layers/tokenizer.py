@@ -20,6 +20,7 @@ from keras_tokenize.layers import (
     keras_hub_guard,
     shapes,
     subclasses,
+    surroundings,
     tokenizer_config,
 )
 from keras_tokenize.layers.base import (
@@ -29,6 +30,7 @@ from keras_tokenize.layers.base import (
     attach_mask,
     checked_count,
     is_list_of_pairs,
+    is_symbol,
     mask_for,
     refuse_symbolic,
 )
@@ -108,6 +110,11 @@ class Tokenizer(TextLayer):
         self.output_dtype = keras.backend.standardize_dtype(dtype or "int32")
         check_choice("dtype", self.output_dtype, _DTYPES)
         check_choice("engine", engine, get_args(Engine))
+        if not tokenizer_config.is_installed(engine):
+            raise ImportError(
+                'engine="sentencepiece" needs tensorflow-text, which is not installed and has no '
+                "wheel for Windows. Leave `engine` out: the default gives the same ids."
+            )
         self.sequence_length = checked_count("sequence_length", sequence_length, least=1)
         self.pad_token = pad_token
         self.add_special_tokens = bool(add_special_tokens)
@@ -142,6 +149,7 @@ class Tokenizer(TextLayer):
         return spec
 
     def _load(self, spec: TokenizerSpec) -> None:
+        surroundings.check_runnable()
         if self.pad_token is not None and self.pad_token not in spec.vocab:
             raise ValueError(
                 f"pad_token {shown(self.pad_token)} is not in the vocabulary. Give a token's text."
@@ -160,6 +168,7 @@ class Tokenizer(TextLayer):
             while getattr(getattr(graph, "outer_graph", None), "building_function", False):
                 graph = graph.outer_graph
             self._calling_graphs.add(graph)
+            surroundings.offer_to_transform(self.pipeline)
         if trace := export_trace.current():
             trace.pipelines.append(self.pipeline)
         return self.pipeline
@@ -187,7 +196,7 @@ class Tokenizer(TextLayer):
 
     def tokenize(self, inputs: Any) -> Any:
         """The ids of each text."""
-        if isinstance(inputs, keras.KerasTensor):
+        if is_symbol(inputs):
             return self(inputs)
         return self._tokenize(inputs, None)[0]
 

@@ -4,6 +4,7 @@ Format 1 lacks the keywords `add_prefix_space`, `padding_side` and `truncation_s
 do what it did, and the keys for a subclass's attributes and for KerasHub.
 """
 
+import importlib.util
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import keras
@@ -33,6 +34,10 @@ KEYWORDS = (
 )
 
 
+def is_installed(engine: str) -> bool:
+    return engine != "sentencepiece" or importlib.util.find_spec("tensorflow_text") is not None
+
+
 def dump(tok: "Tokenizer", attributes: dict[str, Any]) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
@@ -53,6 +58,8 @@ def rebuild(cls: type[Layer], base: type["Tokenizer"], config: dict[str, Any]) -
         )
     spec = load_spec(rest.pop("spec", None))
     keywords = {key: rest.pop(key) for key in KEYWORDS if key in rest}
+    if not is_installed(keywords.get("engine", "native")):
+        keywords["engine"] = "native"  # It gives the same ids.
     # A model of format 1 was trained on whatever its KerasHub preprocessor made of the ids.
     checks_keras_hub = bool(rest.pop("checks_keras_hub", False))
     # What is left after these has been added by a subclass's own `get_config`.

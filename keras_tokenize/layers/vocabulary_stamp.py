@@ -10,11 +10,17 @@ from functools import cached_property
 
 import tensorflow as tf
 
+from keras_tokenize.arrays import Tensor
 from keras_tokenize.spec import TokenizerSpec
 
+_KEY = "sha256"
 
-class VocabularyStamp(tf.train.experimental.PythonState):
-    """A hash of every id's token. `tf.train.Checkpoint` calls the two methods."""
+
+class VocabularyStamp(tf.__internal__.tracking.Trackable):
+    """A hash of every id's token.
+
+    A checkpoint stores it as a tensor. A SavedModel would drop Python state, and warn about that.
+    """
 
     def __init__(self, tokenizer: TokenizerSpec) -> None:
         self._tokenizer = tokenizer
@@ -33,3 +39,12 @@ class VocabularyStamp(tf.train.experimental.PythonState):
                 "would mean other tokens. Build the model with that tokenizer. To keep a tokenizer "
                 "with its weights, use model.save or tok.save_pretrained."
             )
+
+    def _serialize_to_tensors(self) -> dict[str, Tensor]:
+        with tf.device("/CPU:0"):
+            return {_KEY: tf.constant(self._digest)}
+
+    def _restore_from_tensors(self, restored_tensors: dict[str, Tensor]) -> None:
+        # Only a SavedModel traces this, and that holds the vocabulary itself.
+        if tf.executing_eagerly():
+            self.deserialize(restored_tensors[_KEY].numpy())
