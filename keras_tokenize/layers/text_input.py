@@ -71,6 +71,10 @@ def with_text_input(
     texts = {n: keras.Input((), dtype="string", name=n) for n in ("text", "text_pair")[: 1 + pairs]}
     encoded = layer(tuple(texts.values()) if pairs else texts["text"])
     fed = [encoded[key] for key in keys]
+    if "attention_mask" in keys:
+        # Such a model handles padding itself, and KerasHub's layers warn about a Keras mask on
+        # the ids. A copy has none.
+        fed = [keras.ops.copy(tensor) for tensor in fed]
     is_dict = isinstance(structure, dict)
     outputs = model(
         dict(zip(names, fed, strict=True))

@@ -27,7 +27,7 @@ from keras_tokenize.serving.model_signatures import model_signature
 from keras_tokenize.serving.own_signatures import own_signature
 from keras_tokenize.serving.placement import pin_constants
 from keras_tokenize.serving.publishing import publishing
-from keras_tokenize.serving.signature import Signature, self_check_signature
+from keras_tokenize.serving.signature import Signature, check_windows, self_check_signature
 from keras_tokenize.serving.warmup import write_warmup
 
 
@@ -45,7 +45,8 @@ def export(
 
     Args:
         module: A tokenizer, a `ModelInputs` or `Prompt` layer, a Keras model that takes text, or a
-            KerasHub task. With `signatures`, any `tf.Module`, Keras or tf-keras model.
+            KerasHub task. With `signatures`, any `tf.Module`, Keras or tf-keras model, or a list
+            of the layers and models that the signatures call.
         path: A local folder that is new or empty. TF Serving wants a version number as its name.
         signatures: By name, `tf.function`s with an `input_signature`, to serve in place of the
             usual ones. The first axis of each input and output is the batch.
@@ -62,6 +63,9 @@ def export(
         )
     if signatures is not None and not (isinstance(signatures, Mapping) and signatures):
         raise TypeError('signatures must be a dict of tf.functions, as {"serving_default": f}.')
+    if isinstance(module, list | tuple):
+        parts, module = module, tf.Module()
+        module.parts = list(parts)
     with publishing(path, overwrite) as draft, _without_draft_paths_in_log():
         served, checked = _signatures(module, signatures)
         _save(module, served, draft)
@@ -87,7 +91,10 @@ def _signatures(
     elif isinstance(module, Prompt):
         served = layer_signatures(module)
     else:
-        served = {"serving_default": model_signature(module, layers)}
+        served = {"serving_default": model_signature(module)}
+    windowed = [x for x in layers if isinstance(x, ModelInputs) and x.stride is not None]
+    for signature in served.values() if windowed else ():
+        check_windows(signature, max(layer.sequence_length or 0 for layer in windowed))
     toks = [layer for layer in layers if isinstance(layer, Tokenizer)]
     if len(toks) != 1 or "tokenize" in served:
         return served | always, None
@@ -103,15 +110,16 @@ def _signatures(
 def _layers_in(module: Any) -> list[Any]:
     if isinstance(module, Prompt):
         return [module.tok]
-    found = tf.train.TrackableView(module).descendants() if _is_trackable(module) else []
+    found = _parts_of(module)
     if isinstance(module, keras.Model):
         found.append(keras_hub_tasks.task_tokenizer(module))
     return list({id(each): each for each in found if isinstance(each, ServedLayer)}.values())
 
 
-def _is_trackable(module: Any) -> bool:
-    """Keras's layers are part of a SavedModel only on the TensorFlow backend."""
-    return keras.backend.backend() == "tensorflow" or not isinstance(module, keras.Layer)
+def _parts_of(module: Any) -> list[Any]:
+    """All that `module` holds. TensorFlow sees into a Keras layer only on its own backend."""
+    is_trackable = keras.backend.backend() == "tensorflow" or not isinstance(module, keras.Layer)
+    return tf.train.TrackableView(module).descendants() if is_trackable else []
 
 
 def _save(module: Any, signatures: dict[str, Signature], folder: Path) -> None:
@@ -119,7 +127,7 @@ def _save(module: Any, signatures: dict[str, Signature], folder: Path) -> None:
     root.pipelines = [pipeline for each in signatures.values() for pipeline in each.pipelines]
     if not isinstance(module, keras.Model):
         if not isinstance(module, ServedLayer):
-            root.module = module
+            root.state = _state_of(module, signatures)
         # Without Keras's exporter, which on other backends takes only that backend's functions.
         functions = {name: signature.function for name, signature in signatures.items()}
         tf.saved_model.save(root, str(folder), functions)
@@ -130,6 +138,18 @@ def _save(module: Any, signatures: dict[str, Signature], folder: Path) -> None:
     for name, signature in signatures.items():
         archive.add_endpoint(name, signature.function, signature.function.input_signature)
     archive.write_out(str(folder), verbose=False)
+
+
+def _state_of(module: Any, signatures: dict[str, Signature]) -> list[Any]:
+    """The variables, tables and files that the signatures may read.
+
+    Saved through a module that holds them, Keras's variables are restored into copies that no
+    signature reads. Python's loader hides this, and a server fails each request.
+    """
+    graphs = [signature.function.get_concrete_function() for signature in signatures.values()]
+    kinds = (tf.saved_model.experimental.TrackableResource, tf.saved_model.Asset)
+    resources = [each for each in _parts_of(module) if isinstance(each, kinds)]
+    return [variable for graph in graphs for variable in graph.variables] + resources
 
 
 @contextlib.contextmanager

@@ -7,22 +7,14 @@ import keras
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
-from keras_tokenize.layers.model_inputs import ModelInputs
 from keras_tokenize.serving import keras_hub_tasks
 from keras_tokenize.serving.outputs import Tensors, joined, servable
-from keras_tokenize.serving.signature import (
-    Signature,
-    answers,
-    make_signature,
-    request_with,
-    served_name,
-)
+from keras_tokenize.serving.signature import Signature, make_signature, served_name
 
 _AUTOMATIC_NAME = re.compile(r"(input_layer|keras_tensor)(_\d+)?")
 
 
-def model_signature(model: keras.Model, layers: list[Any]) -> Signature:
-    """`layers` are this package's layers inside the model."""
+def model_signature(model: keras.Model) -> Signature:
     if keras.backend.backend() != "tensorflow":
         raise ValueError(
             f"The {keras.backend.backend()} backend has no strings, so it cannot export a text-in "
@@ -33,22 +25,13 @@ def model_signature(model: keras.Model, layers: list[Any]) -> Signature:
     is_task = keras_hub_tasks.task_tokenizer(model) is not None
     inputs = keras_hub_tasks.task_inputs(model) if is_task else _symbolic_inputs(model)
     specs = _input_specs(inputs)
-    windowed = (
-        each for each in layers if isinstance(each, ModelInputs) and each.stride is not None
-    )
-    window = max((each.sequence_length or 0 for each in windowed), default=0)
 
     def predict(*tensors: Tensor) -> Tensors:
         given = keras.tree.pack_sequence_as(inputs, tensors)
         given = keras_hub_tasks.preprocess(model, given) if is_task else given
         return servable(model(given, training=False), tensors[0])
 
-    signature = make_signature(predict, specs)
-    # Only a text that overflows shows whether the windows reach the output as rows.
-    for spec in specs if window else ():
-        overflowing = request_with([spec], ["a " * 2 * window] * 2)
-        answers(signature.function, request_with(specs, ["a"] * 2) | overflowing)
-    return signature
+    return make_signature(predict, specs)
 
 
 def _symbolic_inputs(model: keras.Model) -> Any:

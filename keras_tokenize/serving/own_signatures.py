@@ -5,6 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
+from keras_tokenize.layers import export_trace
 from keras_tokenize.serving.outputs import Tensors, servable
 from keras_tokenize.serving.signature import Signature, make_signature, served_name
 
@@ -25,7 +26,11 @@ def own_signature(name: str, function: Any) -> Signature:
         given = dict(zip(places, tensors, strict=True))
         filled = [given.get(at, leaf) for at, leaf in enumerate(leaves)]
         arguments, keywords = tf.nest.pack_sequence_as(structure, filled)
-        return servable(body(*arguments, **keywords), tensors[0])
+        outputs = body(*arguments, **keywords)
+        # A model's answer gets the tokens' mask added. These outputs need not be about tokens.
+        if trace := export_trace.current():
+            trace.masks.clear()
+        return servable(outputs, tensors[0])
 
     if not specs:
         raise ValueError(f"The signature {name!r} has no input, and a request needs one.")

@@ -96,6 +96,14 @@ def _answer(outputs: Tensors, trace: ExportTrace, is_empty: Tensor) -> Tensors:
     return {name: output[:stop] for name, output in outputs.items()}
 
 
+def check_windows(signature: Signature, window: int) -> None:
+    """Only a text that overflows shows whether the windows reach the output as rows."""
+    specs = list(signature.function.input_signature)
+    for spec in specs:
+        overflowing = request_with([spec], ["a " * 2 * window] * 2)
+        answers(signature.function, request_with(specs, ["a"] * 2) | overflowing)
+
+
 def self_check_signature() -> Signature:
     """Its warm-up request keeps a server from loading the model if its runtime breaks a trick."""
 
