@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras_tokenize.arrays import Tensor
 from keras_tokenize.formats.prompts import PromptLayout, prompt_layout
 from keras_tokenize.graph_errors import graph_message
-from keras_tokenize.layers import export_trace, shapes
+from keras_tokenize.layers import export_trace, shapes, surroundings
 from keras_tokenize.layers.base import as_strings
 from keras_tokenize.layers.labels import with_labels
 from keras_tokenize.layers.padded_inputs import OutputSettings, PaddedInputs, PaddingRule
@@ -123,6 +123,7 @@ class Prompt(PaddedInputs):
         adds_template = self.tok.add_special_tokens and not self.layout.is_chat
         # As an attribute, its tables are saved with a model.
         self.pipeline = self.tok.use_pipeline().traced(Pipeline.for_prompts, adds_template)
+        surroundings.offer_to_transform(self.pipeline)
         if trace := export_trace.current():
             trace.pipelines.append(self.pipeline)
         settings = self.output_settings(keys)

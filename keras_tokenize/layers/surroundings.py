@@ -49,7 +49,7 @@ def check_model_backend() -> None:
 
 def offer_to_transform(tables: tf.Module) -> None:
     """tf.Transform saves only the tables that it is told of, or that `preprocessing_fn` builds."""
-    if is_called_from("tensorflow_transform."):
+    if not tf.executing_eagerly() and is_called_from("tensorflow_transform."):
         import tensorflow_transform
 
         tensorflow_transform.make_and_track_object(lambda: tables)

@@ -168,7 +168,7 @@ class Tokenizer(TextLayer):
             while getattr(getattr(graph, "outer_graph", None), "building_function", False):
                 graph = graph.outer_graph
             self._calling_graphs.add(graph)
-            surroundings.offer_to_transform(self.pipeline)
+        surroundings.offer_to_transform(self.pipeline)
         if trace := export_trace.current():
             trace.pipelines.append(self.pipeline)
         return self.pipeline

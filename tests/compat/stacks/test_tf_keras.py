@@ -39,15 +39,18 @@ def test_a_sequential_trains_without_its_padding_and_saves(sequence_length, tmp_
     np.testing.assert_allclose(tf_keras.models.load_model(tmp_path)(texts), expected, atol=1e-6)
 
 
-def test_pairs_and_decoding_in_a_functional_model(tmp_path):
+def test_pairs_prompts_and_decoding_in_a_functional_model(tmp_path):
     tok, texts = word_pieces(), [tf_keras.Input((), dtype="string") for _ in range(2)]
     ids = kt.ModelInputs(tok, 6)(texts)["input_ids"]
-    model = tf_keras.Model(texts, [ids, kt.Detokenizer(tok, skip_special_tokens=True)(ids)])
+    prompt = kt.Prompt(tok, "b {text}")({"text": texts[0]})["input_ids"]
+    decoded = kt.Detokenizer(tok, skip_special_tokens=True)(ids)
+    model = tf_keras.Model(texts, [ids, prompt, decoded])
     model.save(tmp_path / "model.keras")
     model.save(tmp_path / "folder")
     for name in ("model.keras", "folder"):
         outputs = tf_keras.models.load_model(tmp_path / name)([tf.constant([t]) for t in "ab"])
-        assert list(map(lists, outputs)) == [[[CLS, A, SEP, B, SEP, PAD]], [b"a b"]]
+        expected = [[[CLS, A, SEP, B, SEP, PAD]], [[CLS, B, A, SEP]], [b"a b"]]
+        assert list(map(lists, outputs)) == expected
 
 
 def test_a_checkpoint_refuses_another_vocabulary(tmp_path):
