@@ -1,7 +1,4 @@
-"""Puts a layer into a Functional model of tf-keras, which is Keras 2.
-
-tf-keras is no dependency, so this is imported only once one of its tensors is seen.
-"""
+"""Puts a layer into a Functional model of tf-keras, which is Keras 2 and no dependency."""
 
 from typing import Any, Self
 
