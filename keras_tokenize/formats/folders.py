@@ -4,6 +4,7 @@ import contextlib
 import os
 import posixpath
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from keras_tokenize.formats import files
@@ -94,7 +95,6 @@ def from_hub(repository: str, revision: str | None) -> Folder:
 def _checked_as_whole(folder: Folder, repository: str) -> Folder:
     """Offline, the client hands over whatever is cached, and a missing config changes the ids."""
     import huggingface_hub
-    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
 
     commit = os.path.basename(folder.location)
     # A recent client may have cached the repository's list of files, and has then made this check
@@ -102,18 +102,32 @@ def _checked_as_whole(folder: Folder, repository: str) -> Folder:
     with contextlib.suppress(Exception):
         huggingface_hub.get_cached_repo_tree(repository, revision=commit)
         return folder
-    for name in (name for name in ("tokenizer.json", *CONFIGS) if name not in folder.names):
-        # The cache also records which files the Hub was asked for and did not have.
-        if huggingface_hub.try_to_load_from_cache(repository, name, revision=commit) is not None:
-            continue
-        try:
-            huggingface_hub.hf_hub_download(repository, name, revision=commit)
-        except LocalEntryNotFoundError:
-            raise OSError(
-                f"{repository}: the Hugging Face Hub cannot be reached, and its cache does not "
-                f"tell whether this model has a {name}, which can change the ids. Load it once "
-                f"online, or if no file is missing, pass the folder {folder.location}."
-            ) from None
-        except EntryNotFoundError:
-            continue
-    return Folder.at(folder.location)
+    # The cache also records files that the Hub is known not to have.
+    unknown = [
+        name
+        for name in ("tokenizer.json", *CONFIGS)
+        if name not in folder.names
+        and huggingface_hub.try_to_load_from_cache(repository, name, revision=commit) is None
+    ]
+    if not unknown:
+        return folder
+    with contextlib.suppress(Exception):  # Its network errors share no base class.
+        listed = huggingface_hub.model_info(repository, revision=commit).siblings
+        if listed and not any(file.rfilename in unknown for file in listed):
+            _record_as_absent(folder, unknown)
+            return folder
+    raise OSError(
+        f"{repository}: the Hugging Face Hub cannot be reached, and its cache does not "
+        f"tell whether this model has a {unknown[0]}, which can change the ids. Load it once "
+        f"online, or if no file is missing, pass the folder {folder.location}."
+    )
+
+
+def _record_as_absent(snapshot: Folder, names: list[str]) -> None:
+    """The client would record this only on a header that the Hub sends and mirrors may not."""
+    location = Path(snapshot.location)
+    records = location.parents[1] / ".no_exist" / location.name
+    with contextlib.suppress(OSError):  # The cache may be read-only.
+        records.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            (records / name).touch()

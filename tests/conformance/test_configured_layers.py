@@ -1,8 +1,10 @@
 """Real folders with one setting changed, and live objects with options, through the layers."""
 
+import contextlib
 import json
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import huggingface_hub
 import pytest
@@ -248,19 +250,27 @@ def test_the_chat_template_and_the_models_length_are_saved(tmp_path):
     assert saved.model_max_length == reference.model_max_length
 
 
+@contextlib.contextmanager
+def offline():
+    # Before release 1, the client reads the setting only when it makes a session.
+    reset_sessions = getattr(huggingface_hub.utils, "reset_sessions", lambda: None)
+    with mock.patch.object(huggingface_hub.constants, "HF_HUB_OFFLINE", True):
+        reset_sessions()
+        try:
+            yield
+        finally:
+            reset_sessions()
+
+
 @pytest.mark.parametrize("cached", [["vocab.txt"], ["tokenizer.json"]])
 def test_a_cache_that_may_lack_a_config_is_refused_offline(cached, tmp_path, monkeypatch):
     name = "google-bert/bert-base-cased"
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
     for file in ("config.json", *cached):
         huggingface_hub.hf_hub_download(name, file)
-    with monkeypatch.context() as offline:
-        offline.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-        with pytest.raises(
-            OSError, match="does not tell whether this model has a tokenizer.*online"
-        ):
-            load(name)
+    with offline(), pytest.raises(OSError, match="whether this model has a tokenizer.*online"):
+        load(name)
     online = load(name)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    assert load(name) == online
+    with offline():
+        assert load(name) == online
     assert not online.normalizers[0].lowercase
