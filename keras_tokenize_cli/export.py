@@ -9,7 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_tokenize.serving.batching import SERVER_FLAGS
+from keras_tokenize.serving.batching_params import SERVER_FLAGS
 from keras_tokenize.serving.export import export
 from keras_tokenize.serving.export_folder import read_meta_graph
 from keras_tokenize.serving.publishing import check_destination

@@ -14,7 +14,7 @@ from keras_tokenize.layers.model_inputs import ModelInputs
 from keras_tokenize.layers.prompt import Prompt
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.serving import keras_hub_tasks
-from keras_tokenize.serving.batching import write_batching_parameters
+from keras_tokenize.serving.batching_params import write_batching_parameters
 from keras_tokenize.serving.export_folder import Settings, editing_meta_graph
 from keras_tokenize.serving.layer_signatures import (
     ServedLayer,
