@@ -27,9 +27,7 @@ def in_proportion(cells: Tensor, content: Tensor, remedy: str) -> Any:
     allowed = tf.cast(content, tf.int64) * limits.PADDED_CELLS_PER_TOKEN + limits.FREE_PADDED_CELLS
     return requiring(
         cells <= tf.minimum(allowed, limits.MAX_POSITION),
-        "The padded result would have ",
-        cells,
-        f" entries, which is too large, or out of all proportion to its tokens. {remedy}",
+        f"The padded result would be too large, or out of all proportion to its tokens. {remedy}",
     )
 
 

@@ -44,7 +44,7 @@ def tokenizer_signature(tok: Tokenizer, pad_id: int) -> Signature:
                 outputs["tokens"] = token_strings(tok.pipeline, ids)
             return outputs
 
-    return make_signature(tokenize, [text_spec("text")])
+    return make_signature(tokenize, [text_spec("text")], takes_empty_batch=True)
 
 
 def model_inputs_signature(

@@ -33,13 +33,20 @@ class Signature(NamedTuple):
 
 
 def make_signature(
-    serve: Callable[..., Tensors], specs: list[tf.TensorSpec], autograph: bool = False
+    serve: Callable[..., Tensors],
+    specs: list[tf.TensorSpec],
+    autograph: bool = False,
+    takes_empty_batch: bool = False,
 ) -> Signature:
-    """Traces `serve` behind the checks that every request needs, and tries it out."""
+    """Traces `serve` behind the checks that every request needs, and tries it out.
+
+    Many ops fail on an empty batch, and REST cannot give one its rank. So unless `serve` takes it,
+    one made-up row stands in for it, and is dropped from the answer.
+    """
     pipelines: list[tf.Module] = []
 
     def signature(*inputs: Tensor) -> Tensors:
-        is_empty, checked = _checked_inputs(inputs, specs)
+        is_empty, checked = _checked_inputs(inputs, specs, takes_empty_batch)
         with tracing_an_export() as trace:
             outputs = serve(*checked)
         pipelines.extend(trace.pipelines)
@@ -55,20 +62,19 @@ def make_signature(
 
 @tf.autograph.experimental.do_not_convert
 def _checked_inputs(
-    inputs: Sequence[Tensor], specs: list[tf.TensorSpec]
-) -> tuple[Tensor, list[Tensor]]:
-    """The server does not check a request against the signature's shapes.
-
-    Many ops fail on an empty batch, and REST cannot give one its rank. So one made-up row stands
-    in for it, and is dropped from the answer.
-    """
-    is_empty = tf.equal(tf.concat([tf.shape(inputs[0]), [1]], 0)[0], 0)
+    inputs: Sequence[Tensor], specs: list[tf.TensorSpec], takes_empty_batch: bool
+) -> tuple[Tensor | None, list[Tensor]]:
+    """Whether a made-up row stands in, and the inputs. The server does not check their ranks."""
+    is_empty = None if takes_empty_batch else tf.concat([tf.shape(inputs[0]), [1]], 0)[0] < 1
     checked = []
     for tensor, spec in zip(inputs, specs, strict=True):
         wanted = "one flat list" if spec.shape.rank == 1 else f"lists nested {spec.shape.rank} deep"
         has_rank = tf.equal(tf.raw_ops.Rank(input=tensor), spec.shape.rank)
-        with requiring(has_rank | is_empty, f"Send the input `{spec.name}` as {wanted}."):
+        has_rank = has_rank if is_empty is None else has_rank | is_empty
+        with requiring(has_rank, f"Send the input `{spec.name}` as {wanted}."):
             checked.append(tf.identity(tensor))
+    if is_empty is None:
+        return None, checked
     given = {spec.name: tensor for spec, tensor in zip(specs, checked, strict=True)}
     chosen = outer_branch(is_empty, lambda: request_with(specs, ["a"]), lambda: given)
     checked = [chosen[spec.name] for spec in specs]
@@ -78,7 +84,7 @@ def _checked_inputs(
 
 
 @tf.autograph.experimental.do_not_convert
-def _answer(outputs: Tensors, trace: ExportTrace, is_empty: Tensor) -> Tensors:
+def _answer(outputs: Tensors, trace: ExportTrace, is_empty: Tensor | None) -> Tensors:
     if trace.validity:
         if "is_valid" in outputs:
             raise ValueError("An export needs the output 'is_valid' for itself. Rename yours.")
@@ -92,6 +98,8 @@ def _answer(outputs: Tensors, trace: ExportTrace, is_empty: Tensor) -> Tensors:
             raise ValueError(
                 f"The output {name!r} is a scalar, and TF Serving needs one row for each text."
             )
+    if is_empty is None:
+        return outputs
     stop = tf.where(is_empty, 0, tf.int32.max)
     return {name: output[:stop] for name, output in outputs.items()}
 

@@ -7,7 +7,7 @@ vocabulary   "▁a"  "b"          table    " a"  "b"  |  "a"  "b"        later |
 ids          0  0  1            entries  2  0  1          text  "a ab"
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import tensorflow as tf
 
@@ -17,7 +17,7 @@ from keras_tokenize.arrays import Tensor, after, positions, take
 from keras_tokenize.errors import Refusal
 from keras_tokenize.stages.decoders.byte_fallback import merge_byte_runs, read_byte_tokens
 from keras_tokenize.stages.decoders.sentencepiece import SentencePieceDecoder
-from keras_tokenize.stages.decoders.token_steps import Rewrite, strip
+from keras_tokenize.stages.decoders.token_steps import Rewrite, replace_in_turn, strip
 from keras_tokenize.stages.decoders.token_table import STAND_IN, KnownIds, TokenTable, UnknownIds
 from keras_tokenize.text import Text
 from keras_tokenize.text.utf8 import replace_invalid
@@ -93,6 +93,7 @@ class _Steps(tf.Module):
                 [type(step).__name__ for step in steps],
                 "ByteFallback must come once, and before any Fuse or ByteLevel. Move it up.",
             )
+        self._closing_replacements = _closing_replacements(steps)
         self._later_rewrites = [Rewrite(step) for step in self._later_steps]
 
         rewrites = [Rewrite(step) for step in steps[:cut]]
@@ -144,7 +145,10 @@ class _Steps(tf.Module):
         else:
             tokens, splits = _fused(tokens, splits, self._merge, raw_bytes, is_open)
         is_fused = self._is_byte is None
-        for step, rewrite in zip(self._later_steps, self._later_rewrites, strict=True):
+        # A whole text takes the closing replacements in one step. A stream holds back for each.
+        closing = self._closing_replacements if is_open is None else ()
+        count = len(self._later_steps) - len(closing)
+        for step, rewrite in zip(self._later_steps[:count], self._later_rewrites, strict=False):
             if not isinstance(step, specs.Fuse):
                 is_first, strings = arrays.mask_at(splits, splits[-1]), tokens.strings()
                 if is_open is not None and is_fused:
@@ -153,7 +157,8 @@ class _Steps(tf.Module):
             is_fused |= isinstance(step, _MERGING)
             if isinstance(step, _MERGING):
                 tokens, splits = _fused(tokens, splits, step, raw_bytes, is_open)
-        return Text(tokens.data, take(tokens.bounds, splits)).strings()
+        texts = Text(tokens.data, take(tokens.bounds, splits)).strings()
+        return replace_in_turn(texts, closing) if closing else texts
 
     def _settled_entries(
         self, entries: Tensor, splits: Tensor, is_open: Tensor
@@ -179,6 +184,18 @@ class _Steps(tf.Module):
                     "a later id can change earlier text. Decode the finished ids instead."
                 )
             is_fused |= isinstance(step, _MERGING)
+
+
+def _closing_replacements(steps: Sequence[object]) -> tuple[specs.Replace, ...]:
+    """The last steps, if they replace strings in whole rows, as cleaning up spaces does."""
+    closing: tuple[specs.Replace, ...] = ()
+    for step in reversed(steps):
+        if not (
+            isinstance(step, specs.Replace) and step.pattern.text and not step.pattern.is_regex
+        ):
+            return closing if isinstance(step, specs.Fuse | specs.ByteLevel) else ()
+        closing = (step, *closing)
+    return ()
 
 
 def _fused(

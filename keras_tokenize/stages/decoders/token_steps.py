@@ -7,7 +7,7 @@ Metaspace    "a"   " b"  "c"
 The same code runs once over the vocabulary and, for a step that follows a merge, in the graph.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -88,7 +88,7 @@ class Rewrite(tf.Module):
                 )
             case spec.WordPieceDecoder(prefix=prefix, cleanup=cleanup):
                 spaced = _either(is_first, lambda: tokens, lambda: _spaced(tokens, prefix))
-                return _cleaned(spaced) if cleanup else spaced
+                return _rewritten(spaced, _CLEAN_UP) if cleanup else spaced
             case spec.StripDecoder(content=content, start=start, stop=stop):
                 return strip(tokens, content, start, stop)
             case spec.Replace(pattern=pattern, content=content) if pattern.is_regex:
@@ -134,13 +134,20 @@ def _spaced(tokens: Tensor, prefix: str) -> Tensor:
     return tf.strings.substr(" " + tokens, starts, tf.strings.length(tokens) + 1 - starts)
 
 
-def _cleaned(tokens: Tensor) -> Tensor:
-    any_rule = "|".join(pattern for pattern, _ in _CLEAN_UP)
-    at = tf.where(tf.strings.regex_full_match(tokens, f"(?s).*(?:{any_rule}).*"))
-    cleaned = tf.gather_nd(tokens, at)
-    for pattern, rewrite in _CLEAN_UP:
-        cleaned = tf.strings.regex_replace(cleaned, pattern, rewrite)
-    return tf.tensor_scatter_nd_update(tokens, at, cleaned)
+def replace_in_turn(strings: Tensor, steps: Sequence[spec.Replace]) -> Tensor:
+    """Applies `Replace` steps whose patterns are strings, and not empty ones."""
+    rules = [(_literal(s.pattern.text), s.content.replace("\\", "\\\\")) for s in steps]
+    return _rewritten(strings, rules)
+
+
+def _rewritten(strings: Tensor, rules: Sequence[tuple[str, str]]) -> Tensor:
+    """Most strings match no rule, and one pass finds those that do."""
+    any_rule = "|".join(pattern for pattern, _ in rules)
+    at = tf.where(tf.strings.regex_full_match(strings, rf"\C*(?:{any_rule})\C*"))
+    found = tf.gather_nd(strings, at)
+    for pattern, rewrite in rules:
+        found = tf.strings.regex_replace(found, pattern, rewrite)
+    return tf.tensor_scatter_nd_update(strings, at, found)
 
 
 def _alphabet_to_bytes(text: Text) -> Text:
