@@ -23,8 +23,8 @@ class ExportTrace:
         pipelines: Those that the graph uses, whose tables must be saved with it.
     """
 
-    def __init__(self) -> None:
-        self._graph = tf.compat.v1.get_default_graph()
+    def __init__(self, takes_tensors: bool) -> None:
+        self._graph = tf.compat.v1.get_default_graph() if takes_tensors else None
         self.validity: list[Tensor] = []
         self.masks: list[Tensor] = []
         self.pipelines: list[tf.Module] = []
@@ -43,8 +43,8 @@ def current() -> ExportTrace | None:
 
 
 @contextmanager
-def tracing_an_export() -> Iterator[ExportTrace]:
-    token = _CURRENT.set(trace := ExportTrace())
+def tracing_an_export(takes_tensors: bool) -> Iterator[ExportTrace]:
+    token = _CURRENT.set(trace := ExportTrace(takes_tensors))
     try:
         yield trace
     finally:

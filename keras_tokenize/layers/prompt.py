@@ -120,9 +120,11 @@ class Prompt(PaddedInputs):
     def encode(self, inputs: Any, keys: Sequence[str]) -> dict[str, Tensor]:
         """The outputs called `keys`."""
         texts = list(self._texts(inputs).values())
-        adds_template = self.tok.add_special_tokens and not self.layout.is_chat
+        adds_special_tokens = self.tok.add_special_tokens and not self.layout.is_chat
         # As an attribute, its tables are saved with a model.
-        self.pipeline = self.tok.use_pipeline().traced(Pipeline.for_prompts, adds_template)
+        self.pipeline = self.tok.use_pipeline().traced(
+            Pipeline.for_prompts, adds_special_tokens, self.layout.controls
+        )
         surroundings.offer_to_transform(self.pipeline)
         if trace := export_trace.current():
             trace.pipelines.append(self.pipeline)

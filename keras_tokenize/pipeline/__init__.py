@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
 import tensorflow as tf
@@ -26,7 +27,7 @@ from keras_tokenize.stages.models.unigram import Unigram
 from keras_tokenize.stages.models.wordlevel import WordLevel
 from keras_tokenize.stages.models.wordpiece import WordPiece
 from keras_tokenize.stages.normalizers import Normalizers
-from keras_tokenize.stages.post_processors.edge_spaces import ModelEdgeSpaces
+from keras_tokenize.stages.post_processors.edge_spaces import ModelEdgeSpaces, counted_in_bytes
 from keras_tokenize.stages.post_processors.templates import Templates
 from keras_tokenize.stages.post_processors.word_numbers import WordNumbers
 from keras_tokenize.stages.pre_tokenizers import PreTokenizers
@@ -103,7 +104,7 @@ class Pipeline(tf.Module):
         self.templates = Templates(tokenizer.post_processors, add_special)
         is_bare_model = tokenizer.sentencepiece_proto is not None
         self._word_numbers = WordNumbers(tokenizer) if is_bare_model else None
-        # Trimming tells a space from `▁`.
+        # Trimming treats a space and `▁` differently, so it rules out spelling both as a space.
         trims = self.templates.trims
         tokenizer, space = (tokenizer, " ") if trims else with_plain_spaces(tokenizer)
         self._normalizers = Normalizers(tokenizer.normalizers)
@@ -163,10 +164,16 @@ class Pipeline(tf.Module):
             self._spaced = None if spaced is self.spec else self._rebuild(spaced, like=self)
         return self._spaced or self
 
-    def for_prompts(self, add_special_tokens: bool) -> "Pipeline":
-        """A pipeline in which markers give control ids, and no text does."""
+    def for_prompts(self, add_special_tokens: bool, controls: tuple[str, ...]) -> "Pipeline":
+        """A pipeline in which markers give control ids, and no text does.
+
+        `controls` are further added tokens that count as special.
+        """
+        tokens = (
+            replace(t, special=t.special or t.content in controls) for t in self.spec.added_tokens
+        )
         return self._rebuild(
-            self.spec,
+            replace(self.spec, added_tokens=tuple(tokens)),
             split_special_tokens=True,
             add_special_tokens=add_special_tokens,
             like=self,
@@ -226,4 +233,6 @@ class Pipeline(tf.Module):
             tokens = tokens._replace(word_ids=tokens.word_ids - first_words)
         if offsets:
             tokens = origins.close_spans(tokens, original, offsets, self._needs_valid_text)
+        if offsets == "byte" and self.templates.trims:
+            tokens = counted_in_bytes(tokens, original, self.templates.keeps_prefix_space)
         return tokens

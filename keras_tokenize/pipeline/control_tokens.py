@@ -6,8 +6,9 @@ from keras_tokenize import spec
 
 
 def without_control_tokens(tokenizer: spec.TokenizerSpec, byte_level: bool) -> spec.TokenizerSpec:
-    """A spec whose control ids are all special, and reserved against the model's own vocabulary.
+    """A spec in which no text gives a control id.
 
+    Each control token is marked special, and the model may not give its id from its own vocabulary.
     A single character that has a role, such as `!` for padding, stays: the text needs it.
     """
     controls = tokenizer.special_ids

@@ -10,6 +10,7 @@ owners     -1  -1  0     0      0    -1  -1  -1
 
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from keras_tokenize import arrays, spec
@@ -19,6 +20,7 @@ from keras_tokenize.formats.prompts import PromptLayout
 from keras_tokenize.pipeline import Pipeline
 from keras_tokenize.pipeline.markers import markers, with_markers
 from keras_tokenize.runtime.checks import requiring
+from keras_tokenize.stages.post_processors.edge_spaces import edge_spaces
 from keras_tokenize.text import Text
 from keras_tokenize.text.origins import OffsetUnit
 from keras_tokenize.text.tokens import Tokens
@@ -59,7 +61,9 @@ class PromptEncoder:
             ]
         self._places = [at for at, part in enumerate(self._parts) if isinstance(part, int)]
         fixed = b"".join(part for part in self._parts if isinstance(part, bytes))
-        self._marker_ids = [t.id for marker, t in markers(pipeline.spec).items() if marker in fixed]
+        is_marker = np.zeros(len(pipeline.spec.tokens), bool)
+        is_marker[[t.id for marker, t in markers(pipeline.spec).items() if marker in fixed]] = True
+        self._is_marker = is_marker
 
     def __call__(self, slots: list[Tensor], unit: OffsetUnit | None) -> Tokens:
         """`word_ids` holds each token's slot, and offsets count from the start of its text."""
@@ -75,16 +79,20 @@ class PromptEncoder:
         if unit is None:
             return tokens
         starts, ends = encoded.starts, encoded.ends
+        text = Text.from_strings(tf.reshape(texts, [-1]))
+        first = take(text.bounds, tf.maximum(encoded.fields, 0))
+        if self._pipeline.templates.trims:
+            starts, ends = _without_edge_spaces(
+                text.substrings(first + starts, first + ends), starts, ends
+            )
         if unit == "char":
-            text = Text.from_strings(tf.reshape(texts, [-1]))
             chars_before = arrays.splits_of(tf.cast(~text.inside_char, tf.int32))
-            first = take(text.bounds, tf.maximum(encoded.fields, 0))
             starts, ends = (
                 take(chars_before, first + at) - take(chars_before, first) for at in (starts, ends)
             )
-        untrimmed = tf.zeros_like(starts)
+        no_spaces = tf.zeros_like(starts)
         return tokens._replace(
-            starts=starts, ends=ends, leading_spaces=untrimmed, trailing_spaces=untrimmed
+            starts=starts, ends=ends, leading_spaces=no_spaces, trailing_spaces=no_spaces
         )
 
     def _encode(self, texts: Tensor, starts: Tensor, ends: Tensor) -> _Encoded:
@@ -111,8 +119,9 @@ class PromptEncoder:
         fields = take(tf.concat([filled, [0]], 0), passed)
         field_start, size = take(field_starts, fields), take(field_sizes, fields)
         overlaps = (passed < tf.size(filled)) & (stops > field_start)
-        for index in self._marker_ids:
-            overlaps &= tf.not_equal(tokens.ids, index)  # It may have taken a slot's spaces.
+        # A special token with `lstrip` or `rstrip` can swallow spaces from a slot beside it, and
+        # still belongs to the template.
+        overlaps &= ~take(self._is_marker, tokens.ids)
         skipped = take(tf.reshape(starts, [-1]), fields)
         offsets = (
             tf.where(overlaps, skipped + tf.clip_by_value(at - field_start, 0, size), 0)
@@ -177,6 +186,13 @@ class PromptEncoder:
             return starts, tf.where(gives_up, starts, tf.where(kept < counts, at, ends))
         at = take(tf.concat([[0], take(encoded.ends, in_fields)], 0), firsts + counts - kept)
         return tf.where(gives_up, ends, tf.where(kept < counts, at, starts)), ends
+
+
+def _without_edge_spaces(covered: Tensor, starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
+    """Trims offsets by the slot's own text, since a token's space may be the template's."""
+    leading, trailing = edge_spaces(covered, " ").values()
+    starts += leading
+    return starts, tf.maximum(ends - trailing, starts)
 
 
 def _shared_out(counts: Tensor, room: Tensor) -> Tensor:

@@ -18,9 +18,8 @@ from keras_tokenize.serving.batching_params import write_batching_parameters
 from keras_tokenize.serving.export_folder import Settings, editing_meta_graph
 from keras_tokenize.serving.layer_signatures import (
     ServedLayer,
+    checking_signature,
     layer_signatures,
-    model_inputs_signature,
-    tokenizer_signature,
 )
 from keras_tokenize.serving.linked_ops import check_ops
 from keras_tokenize.serving.model_signatures import model_signature
@@ -99,12 +98,8 @@ def _signatures(
     if len(toks) != 1 or "tokenize" in served:
         return served | always, None
     on_texts = [x for x in layers if isinstance(x, ModelInputs) and not x.is_split_into_words]
-    if on_texts:
-        served["tokenize"] = model_inputs_signature(on_texts[0], ["text"], also=["input_ids"])
-    else:
-        # The mask hides the padding, so any id will do where there is no pad token.
-        served["tokenize"] = tokenizer_signature(toks[0], toks[0].pad_token_id or 0)
-    return served | always, (on_texts or toks)[0]
+    checked = (on_texts or toks)[0]
+    return served | {"tokenize": checking_signature(checked)} | always, checked
 
 
 def _layers_in(module: Any) -> list[Any]:

@@ -1,7 +1,6 @@
 """The signatures of a tokenizer, a `ModelInputs` layer and a `Prompt`."""
 
 import contextlib
-from collections.abc import Sequence
 
 import tensorflow as tf
 
@@ -12,6 +11,7 @@ from keras_tokenize.layers.padded_inputs import SAMPLES
 from keras_tokenize.layers.prompt import Prompt
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.layers.tokenizer_graphs import PaddedRows, token_strings, trace_encoder
+from keras_tokenize.pipeline import Framing
 from keras_tokenize.runtime.checks import requiring
 from keras_tokenize.serving.outputs import Tensors, servable
 from keras_tokenize.serving.signature import Signature, make_signature, text_spec
@@ -21,19 +21,41 @@ ServedLayer = Tokenizer | ModelInputs | Prompt
 
 def layer_signatures(layer: ServedLayer) -> dict[str, Signature]:
     if isinstance(layer, Tokenizer):
-        encoding = tokenizer_signature(layer, layer.require_pad_token_id())
-        return {"serving_default": encoding, **_decoding_signatures(layer)}
+        return {"serving_default": _tokenizer_signature(layer), **_decoding_signatures(layer)}
     if isinstance(layer, Prompt):
         return {"serving_default": _prompt_signature(layer), **_decoding_signatures(layer.tok)}
-    signatures = {"serving_default": model_inputs_signature(layer, ["text"])}
+    signatures = {"serving_default": _model_inputs_signature(layer, ["text"])}
     # A length that is too short for the template of a pair still serves single texts.
     with contextlib.suppress(ValueError):
-        signatures["pairs"] = model_inputs_signature(layer, ["text", "text_pair"])
+        signatures["pairs"] = _model_inputs_signature(layer, ["text", "text_pair"])
     return signatures | _decoding_signatures(layer.tok)
 
 
-def tokenizer_signature(tok: Tokenizer, pad_id: int) -> Signature:
-    rows, integer = PaddedRows(tok.sequence_length, pad_id), _integer_type(tok)
+def checking_signature(layer: Tokenizer | ModelInputs) -> Signature:
+    """For `verify`, each text's ids as one string of numbers, which has no width to vary."""
+
+    def tokenize(text: Tensor) -> Tensors:
+        if isinstance(layer, ModelInputs):
+            keys = {*layer.output_keys, "input_ids", "attention_mask", SAMPLES}
+            outputs = layer.encode(text, sorted(keys))
+            first_windows = tf.searchsorted(
+                tf.cast(outputs[SAMPLES], tf.int32), tf.range(tf.size(text))
+            )
+            ids, mask = (
+                tf.gather(outputs[key], first_windows) for key in ("input_ids", "attention_mask")
+            )
+            rows = tf.ragged.boolean_mask(ids, mask > 0)
+        else:
+            framing = Framing(layer.sequence_length, layer.spec.options.truncation_side)
+            tokens = layer.use_pipeline().encode(text, framing=framing)
+            rows = tf.RaggedTensor.from_row_splits(tokens.ids, tokens.splits, validate=False)
+        return {"ids": tf.strings.reduce_join(tf.strings.as_string(rows), 1, separator=" ")}
+
+    return make_signature(tokenize, [text_spec("text")])
+
+
+def _tokenizer_signature(tok: Tokenizer) -> Signature:
+    rows, integer = PaddedRows(tok.sequence_length, tok.require_pad_token_id()), _integer_type(tok)
 
     def tokenize(text: Tensor) -> Tensors:
         encode = tok.use_pipeline().traced(trace_encoder, rows, integer.name, None)
@@ -47,11 +69,8 @@ def tokenizer_signature(tok: Tokenizer, pad_id: int) -> Signature:
     return make_signature(tokenize, [text_spec("text")], takes_empty_batch=True)
 
 
-def model_inputs_signature(
-    layer: ModelInputs, names: list[str], also: Sequence[str] = ()
-) -> Signature:
-    """The layer's outputs, the mask, and `also` these."""
-    keys = sorted({*layer.output_keys, *also, "attention_mask"} - {SAMPLES})
+def _model_inputs_signature(layer: ModelInputs, names: list[str]) -> Signature:
+    keys = sorted({*layer.output_keys, "attention_mask"} - {SAMPLES})
     keys += [SAMPLES] if layer.stride is not None else []
     padding = {"input_ids": layer.tok.require_pad_token_id(), "special_tokens_mask": 1}
     padding |= {"word_ids": -1, "sequence_ids": -1}

@@ -11,13 +11,10 @@ from keras_tokenize.serving.signature import Signature, make_signature, served_n
 
 
 def own_signature(name: str, function: Any) -> Signature:
-    """`function` is a `tf.function` with an `input_signature`, or a concrete function."""
-    if getattr(function, "input_signature", None) is None and not hasattr(function, "graph"):
+    """`function` is a `tf.function` with an `input_signature`."""
+    if getattr(function, "input_signature", None) is None:
         raise TypeError(f"The signature {name!r} must be a tf.function with an input_signature.")
-    concrete = function if hasattr(function, "graph") else function.get_concrete_function()
-    # Traced again inside the signature, the layers know that they are being exported.
-    body = getattr(function, "python_function", function)
-    structure = concrete.structured_input_signature
+    structure = function.get_concrete_function().structured_input_signature
     leaves = tf.nest.flatten(structure)
     places = [at for at, leaf in enumerate(leaves) if isinstance(leaf, tf.TypeSpec)]
     specs = [_served_spec(name, leaves[at], at) for at in places]
@@ -26,7 +23,8 @@ def own_signature(name: str, function: Any) -> Signature:
         given = dict(zip(places, tensors, strict=True))
         filled = [given.get(at, leaf) for at, leaf in enumerate(leaves)]
         arguments, keywords = tf.nest.pack_sequence_as(structure, filled)
-        outputs = body(*arguments, **keywords)
+        # Traced again inside the signature, the layers know that they are being exported.
+        outputs = function.python_function(*arguments, **keywords)
         # A model's answer gets the tokens' mask added. These outputs need not be about tokens.
         if trace := export_trace.current():
             trace.masks.clear()

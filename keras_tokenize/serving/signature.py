@@ -14,7 +14,8 @@ from keras_tokenize.runtime.checks import requiring
 from keras_tokenize.runtime.flow import outer_branch
 from keras_tokenize.serving.outputs import Tensors
 
-# The first takes the routes of most texts. The others serve where a model allows nothing else.
+# Texts for the warm-up request. The first is varied, so that it runs most of the graph. The others
+# are for models that fail on it.
 _EXAMPLE_TEXTS = ("Hello world. It's 12:30, naïve  CAFÉ!\n你好, κόσμε 🙂", "a", "")
 
 
@@ -43,21 +44,36 @@ def make_signature(
     Many ops fail on an empty batch, and REST cannot give one its rank. So unless `serve` takes it,
     one made-up row stands in for it, and is dropped from the answer.
     """
-    pipelines: list[tf.Module] = []
+    traces: list[ExportTrace] = []
 
-    def signature(*inputs: Tensor) -> Tensors:
-        is_empty, checked = _checked_inputs(inputs, specs, takes_empty_batch)
-        with tracing_an_export() as trace:
-            outputs = serve(*checked)
-        pipelines.extend(trace.pipelines)
-        return _answer(outputs, trace, is_empty)
+    def attempt(takes_reports: bool) -> Signature:
+        def signature(*inputs: Tensor) -> Tensors:
+            is_empty, checked = _checked_inputs(inputs, specs, takes_empty_batch)
+            with tracing_an_export(takes_reports) as trace:
+                traces.append(trace)
+                outputs = serve(*checked)
+            return _answer(outputs, trace, is_empty)
 
-    function = tf.function(signature, input_signature=specs, autograph=autograph)
-    function.get_concrete_function()
-    # Several rows show whether the outputs have a row for each. A warm-up request has only one,
-    # so that the model loads under any `max_batch_size`.
-    texts = (text for text in _EXAMPLE_TEXTS if answers(function, request_with(specs, [text] * 3)))
-    return Signature(function, next((request_with(specs, [t]) for t in texts), None), pipelines)
+        function = tf.function(signature, input_signature=specs, autograph=autograph)
+        function.get_concrete_function()
+        # Several rows show whether the outputs have a row for each. A warm-up request has only
+        # one, so that the model loads under any `max_batch_size`.
+        texts = (t for t in _EXAMPLE_TEXTS if answers(function, request_with(specs, [t] * 3)))
+        example = next((request_with(specs, [text]) for text in texts), None)
+        return Signature(function, example, traces[-1].pipelines)
+
+    def has_reports() -> bool:
+        return any(trace.validity or trace.masks for trace in traces)
+
+    # A model may repeat or regroup its texts, so that what a layer reports has other rows than the
+    # request. It is then served without those reports.
+    try:
+        if (traced := attempt(True)).example is not None or not has_reports():
+            return traced
+    except ValueError:
+        if not has_reports():
+            raise
+    return attempt(False)
 
 
 @tf.autograph.experimental.do_not_convert
@@ -87,7 +103,7 @@ def _checked_inputs(
 def _answer(outputs: Tensors, trace: ExportTrace, is_empty: Tensor | None) -> Tensors:
     if trace.validity:
         if "is_valid" in outputs:
-            raise ValueError("An export needs the output 'is_valid' for itself. Rename yours.")
+            raise TypeError("An export needs the output 'is_valid' for itself. Rename yours.")
         outputs = outputs | {"is_valid": tf.reduce_all(tf.stack(trace.validity), 0)}
     # A batch's width depends on other clients' texts, so a client needs the mask to read its own.
     has_width = any(output.shape.rank and None in output.shape[1:2] for output in outputs.values())

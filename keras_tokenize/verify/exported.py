@@ -29,8 +29,9 @@ class Exported:
         # A whole model serves its tokenizer under a name of its own.
         self._encode = signatures.get("tokenize", signatures.get("serving_default"))
         self._decode = signatures.get("detokenize")
+        output = "ids" if "tokenize" in signatures else "input_ids"
         inputs = self._encode.structured_input_signature[1] if self._encode else {}
-        if list(inputs) != ["text"] or "input_ids" not in self._encode.structured_outputs:
+        if list(inputs) != ["text"] or output not in self._encode.structured_outputs:
             raise ValueError(
                 f"{folder}: no signature maps `text` to `input_ids`. If the model has several "
                 "tokenizers, export each by itself, and verify that."
@@ -48,6 +49,8 @@ class Exported:
             if len(texts) == 1:
                 return [graph_message(error)]
             return self.encode(texts[: len(texts) // 2]) + self.encode(texts[len(texts) // 2 :])
+        if "input_ids" not in outputs:
+            return [list(map(int, row.split())) for row in outputs["ids"].numpy()]
         ids = outputs["input_ids"].numpy()
         mask = outputs.get("attention_mask", outputs.get("input_ids_mask", tf.ones_like(ids)))
         rows = zip(ids, mask.numpy() != 0, strict=True)

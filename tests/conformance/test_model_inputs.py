@@ -163,7 +163,7 @@ def test_rows_are_cut_at_a_length_and_padded_to_the_longest(multiple):
 
 @pytest.mark.parametrize("name", ["RoBERTa", "BERT uncased"])
 def test_byte_offsets_cut_out_what_the_references_offsets_do(name):
-    texts = ["Où est la tour? It stands in Paris.", "中文 naïve 😀 x"]
+    texts = ["Où est la tour? It stands in Paris.", "中文 naïve 😀 x", "é\u3000<mask> b\xa0<mask>"]
     layer = kt.ModelInputs(tokenizer(name), outputs=("offset_mapping",), offset_unit="byte")
     for text, spans in zip(texts, layer(texts)["offset_mapping"].numpy(), strict=True):
         expected = [text[a:b] for a, b in FAMILIES[name]().reference.encode(text).offsets]

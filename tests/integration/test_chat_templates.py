@@ -14,7 +14,8 @@ TEXTS = ["", " ", "\n x y\u2003", "<think>", "{{ 1 }}", "text"]
 
 
 def layout_of(template, messages=MESSAGES, **variables):
-    options = spec.Options(carried={"chat_template": template})
+    named = {"bos_token": "[CLS]"}
+    options = spec.Options(carried={"chat_template": template, "named_tokens": named})
     return prompt_layout(messages, replace(word_piece_spec(None), options=options), variables)
 
 
@@ -63,8 +64,17 @@ def test_the_layout_gives_what_transformers_renders(template):
         ("{{ m.content.split('</think>')[-1] }}", "looks inside a slot, with split"),
         ("{{ m.content[:5] }}", "with an index"),
         ("{{ (m.content ~ '') | upper }}", "with upper"),
-        ("{{ m.content }}{{ m.content | length }}", "with its length"),
-        ("{{ m.content | tojson }}", "a filter that rewrites it"),
+        ("{{ m.content }}{{ m.content | length }}", "with length"),
+        ("{{ m.content | tojson }}", "with tojson"),
+        ("{% filter replace('x', 'y') %}{{ m.content }}{% endfilter %}", "with replace"),
+        (
+            "{{ [m] | map(attribute='content') | map('trim') | map('replace', 'x', '') | join }}",
+            "with replace",
+        ),
+        ("{{ m.content }}{% if m.content | wordcount > 50 %}!{% endif %}", "with wordcount"),
+        ("{{ '%.60s' % m.content }}", "with %"),
+        ("{{ '{:.60}'.format(m.content) }}", "with format"),
+        ("{{ m.content }}{% if m.content and m.content in 'yes no' %}!{% endif %}", "depending on"),
         ("{{ m.content }}{{ m | tojson(ensure_ascii=true) }}", "a filter that rewrites it"),
         ("{{ m.content }}{% if 'secret' in m.content | trim %}!{% endif %}", "depending on"),
         ("{{ m.content }}{% if m.content.strip() == 'stop' %}!{% endif %}", "depending on"),

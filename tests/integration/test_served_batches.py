@@ -179,6 +179,27 @@ def test_a_whole_model_is_served_with_its_mask_and_verified(tok, tmp_path):
     assert not verify(tmp_path, reference([*WORDS[:4], *WORDS[:3:-1]]))
 
 
+def test_an_answer_of_fixed_width_may_be_split_whatever_is_inside(tok, tmp_path):
+    layers = [tok, kt.MaskedEmbedding(len(WORDS), 2), keras.layers.GlobalAveragePooling1D()]
+    kt.export(keras.Sequential([keras.Input((), dtype="string"), *layers]), tmp_path)
+    assert batching_parameters(tmp_path)["enable_large_batch_splitting"] == "true"
+    assert verify(tmp_path, reference())
+
+
+def test_a_model_may_repeat_its_texts(tok, tmp_path):
+    module = tf.Module()
+    module.inputs = kt.ModelInputs(tok, 8, "only_first", padding="longest")
+
+    def choices(text):
+        pairs = tf.repeat(text, 2), tf.tile(["b", "c"], tf.shape(text))
+        return tf.reshape(module.inputs(pairs)["input_ids"], [tf.size(text), -1])
+
+    function = tf.function(choices, [tf.TensorSpec([None], tf.string)])
+    kt.export(module, tmp_path, signatures={"serving_default": function})
+    (answer,) = serve(tmp_path, [("serving_default", {"text": ["a"]})])
+    assert lists(answer) == {"output_0": [[CLS, A, SEP, B, SEP, CLS, A, SEP, C, SEP]]}
+
+
 # Signatures of one's own
 
 
@@ -224,10 +245,10 @@ def test_own_signatures_get_the_checks_and_the_warm_up(tok, tmp_path):
     assert verify(tmp_path, reference())
 
 
-def test_a_keras_model_with_a_concrete_function(tok, tmp_path):
+def test_a_keras_model_with_a_signature_of_its_own(tok, tmp_path):
     model = kt.with_text_input(echo("token_ids"), tok)
-    last = tf.function(lambda text: model(text)["token_ids"][:, -1])
-    function = last.get_concrete_function(tf.TensorSpec([None], tf.string))
+    specs = [tf.TensorSpec([None], tf.string)]
+    function = tf.function(lambda text: model(text)["token_ids"][:, -1], specs)
     kt.export(model, tmp_path, signatures={"serving_default": function})
     assert lists(serve(tmp_path, [("serving_default", {"text": ["a"]})])[0]) == {"output_0": [SEP]}
 

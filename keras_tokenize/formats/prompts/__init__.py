@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 
 from keras_tokenize import limits, spec
 from keras_tokenize.errors import shown
+from keras_tokenize.formats.transformers.options import NAMED_TOKENS_KEY
 
-# `renderer.py` runs apart from the package, and has the same pattern.
-_MARK = re.compile('\ue000(slot|open|close) (\\w*) <Aé"\\\\%\n\ue001')
-_NAME = re.compile(r"[a-z_][a-z0-9_]*")
+# `renderer.py` runs apart from the package, so it spells a mark for itself, and explains it.
+_MARK_END = ' <Aé"\\%\n\ue001'
+_MARK = re.compile(f"\ue000(slot|open|close) (\\w*){re.escape(_MARK_END)}")
+_NAME = re.compile(r"(?!self\Z)[a-z_][a-z0-9_]*")
 _RENDERER = Path(__file__).with_name("renderer.py")
 
 
@@ -35,17 +37,25 @@ class PromptLayout(NamedTuple):
         parts: Each is a fixed text, or the number of a slot.
         trims: In the order in which they apply.
         is_chat: A chat template has written all special tokens, so the tokenizer adds none.
+        controls: Added tokens that are not special, but that only the template may give.
     """
 
     slots: tuple[str, ...]
     parts: tuple[str | int, ...]
     trims: tuple[Trim, ...]
     is_chat: bool
+    controls: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "PromptLayout":
         trims = tuple(Trim(*trim) for trim in stored["trims"])
-        return cls(tuple(stored["slots"]), tuple(stored["parts"]), trims, stored["is_chat"])
+        return cls(
+            tuple(stored["slots"]),
+            tuple(stored["parts"]),
+            trims,
+            stored["is_chat"],
+            tuple(stored["controls"]),
+        )
 
     def to_json(self) -> dict[str, Any]:
         return json.loads(json.dumps(self._asdict()))
@@ -73,7 +83,25 @@ def prompt_layout(
         raise ValueError("The template has no slot. Write one as {text}.")
     if unused := [name for number, name in enumerate(slots) if number not in parts]:
         raise ValueError(f"The chat template leaves out the message that holds {{{unused[0]}}}.")
-    return PromptLayout(tuple(slots), parts, trims, not isinstance(template, str))
+    if isinstance(template, str):
+        return PromptLayout(tuple(slots), parts, trims, False)
+    return PromptLayout(tuple(slots), parts, trims, True, _controls(tokenizer, text, variables))
+
+
+def _controls(
+    tokenizer: spec.TokenizerSpec, rendered: str, variables: Mapping[str, Any]
+) -> tuple[str, ...]:
+    """Some models mark a chat's turns with tokens that are not special. A slot must not forge one.
+
+    They are those that the config lists, or else those that the template has written here, or
+    with `sanitize_control_tokens` could write.
+    """
+    carried, source = tokenizer.options.carried, _chat_template(tokenizer, variables)
+    contents = [token.content for token in tokenizer.added_tokens if not token.special]
+    if isinstance(listed := carried.get("chat_control_tokens"), list):
+        return tuple(content for content in contents if content in listed)
+    written = source if carried.get("sanitize_control_tokens") else rendered
+    return tuple(c for c in contents if c in source and c in written and not c.isspace())
 
 
 def _is_message(value: Any) -> bool:
@@ -82,7 +110,9 @@ def _is_message(value: Any) -> bool:
 
 def _with_marks(template: str, slots: list[str]) -> str:
     """`template` with a mark in place of each slot. New names are added to `slots`."""
-    advice = "Write a slot as {name}, in lower case, and a literal brace as {{ or }}."
+    advice = (
+        "Write a slot as {name}, in lower case and not {self}, and a literal brace as {{ or }}."
+    )
     try:
         fields = list(string.Formatter().parse(template))
     except ValueError as error:
@@ -96,7 +126,7 @@ def _with_marks(template: str, slots: list[str]) -> str:
             raise ValueError(f"The template has the slot {shown(name)}. {advice}")
         if name not in slots:
             slots.append(name)
-        text += f'\ue000slot {slots.index(name)} <Aé"\\%\n\ue001'
+        text += f"\ue000slot {slots.index(name)}{_MARK_END}"
     return text
 
 
@@ -124,10 +154,8 @@ def _render(
     variables: Mapping[str, Any],
 ) -> str:
     """A template is a stranger's program, so it runs in a process that can be stopped."""
-    roles = tokenizer.roles
-    ids = {"bos": roles.start, "eos": roles.end, "pad": roles.pad, "unk": roles.unk}
     context = {
-        **{f"{key}_token": tokenizer.tokens[i] for key, i in ids.items() if i is not None},
+        **tokenizer.options.carried.get(NAMED_TOKENS_KEY, {}),
         **tokenizer.options.carried.get("extra_special_tokens", {}),
         "tools": None,
         "documents": None,
@@ -136,7 +164,7 @@ def _render(
         "messages": messages,
     }
     job = {
-        "template": _chat_template(tokenizer, has_tools=context["tools"] is not None),
+        "template": _chat_template(tokenizer, variables),
         "context": context,
         "slots": slots,
         "most_characters": limits.MAX_PROMPT_CHARACTERS,
@@ -161,7 +189,8 @@ def _render(
     return answer["text"]
 
 
-def _chat_template(tokenizer: spec.TokenizerSpec, has_tools: bool) -> str:
+def _chat_template(tokenizer: spec.TokenizerSpec, variables: Mapping[str, Any]) -> str:
+    has_tools = variables.get("tools") is not None
     template = tokenizer.options.carried.get("chat_template")
     if isinstance(template, list):
         named = {each.get("name"): each.get("template") for each in template if type(each) is dict}

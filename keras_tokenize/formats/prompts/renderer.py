@@ -7,6 +7,7 @@ with each answer, and the results must agree. Any other use of a slot is refused
 
 import contextlib
 import datetime
+import functools
 import json
 import re
 import sys
@@ -27,6 +28,12 @@ _INNERMOST_TRIM = re.compile(
 )
 _MOST_RENDERINGS = 256
 _PROBES = ("", " a\n", "user", '<think>\na\n</think>\n\n/no_think "b" {c}')
+# The filters and tests that copy a text, check its type, or ask what `SlotText` can answer.
+_HARMLESS = {
+    *("trim", "string", "safe", "default", "d", "in", "eq", "equalto", "==", "ne", "!="),
+    *("defined", "undefined", "none", "boolean", "true", "false", "integer", "float", "number"),
+    *("mapping", "iterable", "sequence", "callable"),
+}
 _SIDES = {"strip": "lr", "lstrip": "l", "rstrip": "r"}
 
 
@@ -118,6 +125,47 @@ class SlotText(str):
     __int__ = __float__ = __mod__ = _looks_inside("a conversion")
 
 
+def _is_marked(value: Any) -> bool:
+    return isinstance(value, str) and "\ue000" in _plain(value)
+
+
+def _guarded(name: str, function: Any) -> Callable[..., Any]:
+    """A filter or a test that refuses a slot, or else notices what is done with it."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if name not in _HARMLESS and any(map(_is_marked, (*arguments, *keywords.values()))):
+            _looks_inside(name)()
+        return function(*map(_watched, arguments), **keywords)
+
+    return call
+
+
+class Haystack(str):
+    """A string on the right of `in`, which Python would search for a slot unnoticed."""
+
+    def __contains__(self, part: Any) -> bool:
+        if _is_marked(part):
+            return Answers.current.ask("is in", _plain(part), _plain(self))
+        return super().__contains__(part)
+
+
+class Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset("%")
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        if isinstance(left, str) and "\\ue000" in repr(right):
+            _looks_inside("%")()
+        return super().call_binop(context, operator, left, right)
+
+    def call(self, context: Any, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+        """A plain string's methods, such as `format`, are given no slot. Macros may take one."""
+        name = getattr(function, "__name__", "")
+        if hasattr(str, name) and any(map(_is_marked, (*arguments, *keywords.values()))):
+            _looks_inside(name)()
+        return super().call(context, function, *arguments, **keywords)
+
+
 def _watched(value: Any) -> Any:
     return SlotText(value) if type(value) is str and "\ue000" in value else value
 
@@ -136,8 +184,14 @@ class WatchEveryValue(NodeTransformer):
             else node
         )
 
+    def visit_Operand(self, node: nodes.Operand) -> nodes.Node:
+        super().generic_visit(node)
+        if node.op in ("in", "notin"):
+            node.expr = nodes.Filter(node.expr, "_haystack", [], [], None, None, lineno=node.lineno)
+        return node
+
     def visit_CallBlock(self, node: nodes.CallBlock) -> nodes.Node:
-        """Its call has to stay a bare call."""
+        """Jinja needs the expression of a `call` block to be a call, so it is unwrapped again."""
         super().generic_visit(node)
         node.call = node.call.node  # type: ignore[assignment]
         return node
@@ -159,15 +213,18 @@ def _raise_exception(message: str) -> NoReturn:
 
 def _compile(source: str) -> jinja2.Template:
     """With the settings, the filter and the functions that `transformers` gives a template."""
-    environment = ImmutableSandboxedEnvironment(
+    environment = Sandbox(
         trim_blocks=True, lstrip_blocks=True, extensions=[GenerationTag, jinja2.ext.loopcontrols]
     )
-    environment.filters["_watched"] = _watched
     environment.filters["tojson"] = lambda value, ensure_ascii=False, **options: json.dumps(
         value, ensure_ascii=ensure_ascii, **options
     )
     is_sequence: Any = environment.tests["sequence"]
     environment.tests["sequence"] = lambda value: isinstance(value, str) or is_sequence(value)
+    for table in (environment.filters, environment.tests):
+        table.update({name: _guarded(name, function) for name, function in table.items()})
+    environment.filters["_watched"] = _watched
+    environment.filters["_haystack"] = lambda text: Haystack(text) if type(text) is str else text
     environment.globals["raise_exception"] = _raise_exception
     environment.globals["strftime_now"] = datetime.datetime.now().strftime
     tree = WatchEveryValue().visit(environment.parse(source))

@@ -226,7 +226,8 @@ class Configs:
     def finish(self, tokenizer: spec.TokenizerSpec) -> spec.TokenizerSpec:
         """Applies the settings that mean the same whichever files the pipeline came from."""
         with naming(self.path):
-            named = {key: token.content for key, token in self.named.items() if token}
+            tokens = {key: self.token(key) for key in (*TOKEN_KEYS, *self.named)}
+            named = {k: t.content for k, t in tokens.items() if t and t.content in tokenizer.vocab}
             settings = self.settings.values
             if self.tokenizer_class and self.tokenizer_class.has_token_types:
                 # A saved folder has the generic class, which would not give them by itself.
@@ -249,7 +250,5 @@ class Configs:
                 named[role] = tokens[0].content
             elif not is_stated and keys[0] in self.named:
                 named.setdefault(role, None)
-        if self.settings.has("chat_template") and not self.token("bos"):
-            named.setdefault("start", None)  # The template would write a guessed one.
         class_side = self.tokenizer_class.padding_side if self.tokenizer_class else None
         return with_roles(tokenizer, named, self.padding_side or class_side)

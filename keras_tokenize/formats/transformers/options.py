@@ -10,7 +10,7 @@ from keras_tokenize.limits import MAX_POSITION
 
 # In the order in which tokens that the vocabulary lacks are numbered.
 TOKEN_KEYS = ("bos", "eos", "unk", "sep", "pad", "cls", "mask")
-# These have no bearing on the ids, and `save_pretrained` writes them back as they were.
+# These have no bearing on the ids of a text, and `save_pretrained` writes them back as they were.
 CARRIED = (
     "chat_control_tokens",
     "chat_template",
@@ -21,16 +21,21 @@ CARRIED = (
 )
 # Holds the keywords of the layer that saved a folder, where no setting says the same.
 OWN_KEYWORDS_KEY = "keras_tokenize_keywords"
+# Beside a chat template, holds the `<key>_token`s that it can read.
+NAMED_TOKENS_KEY = "named_tokens"
 SETTINGS = (*CARRIED, "model_max_length", "split_special_tokens", "truncation_side")
 
 
 def with_options(
     tokenizer: spec.TokenizerSpec, settings: Fields, named: Mapping[str, str]
 ) -> spec.TokenizerSpec:
-    """`named` holds the text of each `<key>_token`. Chat templates read the model's own ones."""
+    """`named` holds the text of each `<key>_token`."""
     carried = {key: settings.values[key] for key in CARRIED if settings.values.get(key)}
     if templates := chat_templates(settings):
         carried["chat_template"] = templates
+        carried[NAMED_TOKENS_KEY] = {
+            f"{key}_token": named[key] for key in TOKEN_KEYS if key in named
+        }
     if own := {f"{key}_token": named[key] for key in named if key not in TOKEN_KEYS}:
         carried["extra_special_tokens"] = own
     if keywords := settings.get(OWN_KEYWORDS_KEY, dict, {}):

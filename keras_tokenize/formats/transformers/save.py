@@ -22,7 +22,12 @@ from keras_tokenize.formats.transformers.configs import (
     chat_template_files,
 )
 from keras_tokenize.formats.transformers.from_class import SENTENCEPIECE_PATTERNS
-from keras_tokenize.formats.transformers.options import CARRIED, OWN_KEYWORDS_KEY, chat_templates
+from keras_tokenize.formats.transformers.options import (
+    CARRIED,
+    NAMED_TOKENS_KEY,
+    OWN_KEYWORDS_KEY,
+    chat_templates,
+)
 from keras_tokenize.formats.transformers.tokenizer_classes import SENTENCEPIECE, choose_class
 from keras_tokenize.formats.transformers.vocab_classes import QWEN_PATTERN
 
@@ -105,7 +110,9 @@ def _kept_settings(target: Path) -> dict[str, Any]:
 
 def _shared_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
     is_sentencepiece = tokenizer.sentencepiece_proto is not None
-    added = {} if is_sentencepiece else {t.id: asdict(t) for t in tokenizer.added_tokens}
+    added: dict[int | None, Any] = (
+        {} if is_sentencepiece else {t.id: asdict(t) for t in tokenizer.added_tokens}
+    )
     for fields in added.values():
         del fields["id"]
     carried = tokenizer.options.carried
@@ -124,11 +131,20 @@ def _shared_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
     }
     if tokenizer.options.model_max_length is not None:
         settings["model_max_length"] = tokenizer.options.model_max_length
+
+    def can_name(token: str | None) -> bool:
+        """`transformers` makes any token that is named special, which would change the ids."""
+        return is_sentencepiece or added.get(tokenizer.vocab.get(token or ""), {}).get(
+            "special", False
+        )
+
+    # A chat template reads these names, so they stay as they were. Only padding is set anew.
+    named = {key: text for key, text in carried.get(NAMED_TOKENS_KEY, {}).items() if can_name(text)}
+    settings |= named
     for role, keys in KEYS_OF_ROLE.items():
         index = getattr(tokenizer.roles, role)
         token = None if index is None else tokenizer.tokens[index]
-        # `transformers` makes any token that is named here special, which would change the ids.
-        if token and (is_sentencepiece or added.get(index, {}).get("special")):
+        if token and can_name(token) and (role == "pad" or NAMED_TOKENS_KEY not in carried):
             settings |= {f"{key}_token": token for key in keys}
         else:
             settings[OWN_ROLES_KEY][role] = token

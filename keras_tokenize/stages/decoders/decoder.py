@@ -163,7 +163,7 @@ class _Steps(tf.Module):
     def _settled_entries(
         self, entries: Tensor, splits: Tensor, is_open: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Without the closing tokens of open rows whose text depends on what comes next."""
+        """In rows that may still grow, drops the last tokens if the next id could change them."""
         starts, ends = splits[:-1], splits[1:]
         settled = ends - int(self._reads_last)
         if self._is_byte is not None:

@@ -37,8 +37,8 @@ class Rewrite(tf.Module):
     Attributes:
         reads_first: A row's first token is treated differently.
         reads_last: A row's last token is.
-        can_stream: What the step makes of a text starts with what it makes of any prefix, once
-            that prefix has been through `without_open_match`.
+        can_stream: More text can only add to this step's result, and never change it, provided
+            that `without_open_match` first holds back an unfinished match.
     """
 
     def __init__(self, step: spec.Decoder | None) -> None:

@@ -30,7 +30,11 @@ class Window(NamedTuple):
 
 
 class _Trim(NamedTuple):
-    """`behind_template` names the sequences that are no longer first when this trim runs."""
+    """One step that trims spaces from offsets.
+
+    `behind_template` lists the sequences (A, B) that an earlier step has put a special token
+    before, so that their first token does not count as first.
+    """
 
     keeps_prefix_space: bool
     behind_template: str
@@ -41,6 +45,7 @@ class Templates(tf.Module):
 
     Attributes:
         trims: Offsets are trimmed, so tokens with offsets must come with their counts of spaces.
+        keeps_prefix_space: Trimming leaves the offsets of a space that was put before a text.
         overflow_type_id: The type id that the second sequence has outside its first window. The
             reference leaves the template's type ids out there, and the first sequence has 0.
     """
@@ -62,6 +67,7 @@ class Templates(tf.Module):
         self._layouts = layouts
         self._trims = _trims(post_processors, add_special_tokens)
         self.trims = bool(self._trims)
+        self.keeps_prefix_space = all(trim.keeps_prefix_space for trim in self._trims)
         is_roberta = any(isinstance(step, spec.RobertaProcessing) for step in framing)
         self.overflow_type_id = 0 if is_roberta and add_special_tokens else 1
 
@@ -138,7 +144,8 @@ class Templates(tf.Module):
             leading, trailing = columns["leading_spaces"], columns["trailing_spaces"]
             if trim.keeps_prefix_space:
                 layout = self.layout(is_pair)
-                # The others mark position 0, which then holds a token of the template.
+                # Only a sequence's first token may keep its prefix space. The others are sent to
+                # position 0, where the flag is harmless, because that token is the template's.
                 can_open = [int(str(item.id) not in trim.behind_template) for item in layout]
                 opens = tf.reshape(item_splits[:-1], [-1, len(layout)]) * can_open
                 is_first = arrays.mask_at(tf.reshape(opens, [-1]), tf.size(starts))
@@ -150,7 +157,10 @@ class Templates(tf.Module):
 
 
 def _framed_ids(tokens: Tokens, layout: Layout) -> Tokens:
-    """Whole rows of bare ids can be placed, which costs a third of a gather."""
+    """Adds the template's tokens when only ids are wanted and nothing is cut.
+
+    Writing each id straight to its place takes a third of the time of `frame`.
+    """
     added = [item.id for item in layout if _is_token(item)]
     opening = next(slot for slot, item in enumerate(layout) if not _is_token(item))
     splits = tokens.splits + tf.range(tf.size(tokens.splits)) * len(added)
