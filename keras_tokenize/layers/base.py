@@ -51,14 +51,6 @@ class TextLayer(keras.layers.Layer, tf.Module):
     def dtype(self) -> str:
         return self.output_dtype
 
-    def _trackable_children(self, save_type: str = "checkpoint", **kwargs: Any) -> dict[str, Any]:
-        """State that Python holds belongs in a checkpoint. A SavedModel could not restore it."""
-        children = super()._trackable_children(save_type, **kwargs)
-        if save_type == "checkpoint":
-            return children
-        state = tf.train.experimental.PythonState
-        return {name: child for name, child in children.items() if not isinstance(child, state)}
-
     # A `Sequential` without an `Input` takes its input's dtype from these.
 
     @property

@@ -96,7 +96,7 @@ class Tokenizer(TextLayer):
     ) -> None:
         if not isinstance(spec, TokenizerSpec):
             raise TypeError(f"To load {shown(spec)}, call keras_tokenize.from_pretrained.")
-        earlier = set(vars(self))
+        earlier = vars(self).keys() - vars(type(self).__new__(type(self))).keys()
         super().__init__(**kwargs)
         saved = spec.options.carried.get(OWN_KEYWORDS_KEY, {})
         split_special_tokens = (
