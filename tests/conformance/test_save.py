@@ -84,7 +84,8 @@ def test_earlier_files_in_the_folder_neither_win_nor_get_lost(tmp_path):
     for tokenizer in (word_pieces, pieces):
         save_pretrained(tokenizer, tmp_path)
         theirs = AutoTokenizer.from_pretrained(tmp_path)
-        kept = spec.Options(carried={"chat_template": "{{ x }}"})
+        named = theirs.special_tokens_map
+        kept = spec.Options(carried={"chat_template": "{{ x }}", "named_tokens": named})
         assert load(tmp_path) == replace(tokenizer, options=kept)
         assert (theirs.get_vocab(), theirs.chat_template) == (tokenizer.vocab, "{{ x }}")
     assert load(tmp_path / "tokenizer.json.old") == word_pieces
