@@ -77,6 +77,8 @@ _PREPEND = {"type": "Sequence", "normalizers": [{"type": "Prepend", "prepend": "
 _LLAMA_2 = replacing(normalizer=_PREPEND, pre_tokenizer=None)
 _CASED = setting("normalizer", lowercase=False)
 _MISTRAL = {"config": {"model_type": "mistral"}}
+_LLAMA = {"config": {"model_type": "llama"}}
+_NAMED = {"bos_token": "<|endoftext|>", "eos_token": "<|endoftext|>", "unk_token": None}
 
 CASES = [
     *(
@@ -85,6 +87,11 @@ CASES = [
         if name not in ("GPTNeoX", "Llama")
     ),
     case("llama", "Llama", "5"),
+    case("llama", "Llama", "5", files=_LLAMA),
+    case("llama", "Llama", "5", legacy=False, edit=_LLAMA_2, files=_LLAMA),
+    case("gpt2", "GPT2", add_prefix_space=True, files=_LLAMA),
+    # DeepSeek's distilled models declare Llama's class for a byte-level file.
+    case("gpt2", "Llama", "4", add_bos_token=True, legacy=True, files=_LLAMA, **_NAMED),
     # Tokens
     case("deberta", "DebertaV2", "5", unk_id=0),
     case("gpt2", "GPT2", added_tokens_decoder={"500": _NEW}),

@@ -142,6 +142,13 @@ def test_mistrals_model_type_overrules_the_class(kind, case, tmp_path):
     assert_like_auto_tokenizer(small_folder(tmp_path, "Llama", kind, files))
 
 
+@pytest.mark.parametrize("case", ["defaults", "settings"])
+@pytest.mark.parametrize(("name", "kind"), [("Llama", "bpe"), ("GPT2", "bytes")])
+def test_llamas_model_type_leaves_the_class(name, kind, case, tmp_path):
+    files = {**_FILES[case], "config": {"model_type": "llama"}}
+    assert_like_auto_tokenizer(small_folder(tmp_path, name, kind, files))
+
+
 def test_an_added_token_renames_the_piece_whose_id_it_states(tmp_path):
     renamed = {"added_tokens_decoder": {"5": {"content": "<tool>", "special": True}}}
     files = {"tokenizer_config": renamed, "config": {"model_type": "mistral"}}

@@ -50,10 +50,12 @@ def _facts(release: Release) -> dict[str, Any]:
 def _class_name(release: Release, declared: str | None, model_type: str | None) -> str | None:
     facts = _facts(release)
     by_type = (name for name, types in facts["model_types"].items() if model_type in types.split())
-    registered = next(by_type, GENERIC if model_type == "llama" else None)
+    registered = next(by_type, None)
     # For some model types release 5 overrules the class that the folder declares.
     overrules = registered == GENERIC or model_type in facts["overruling_types"].split()
     name = registered if overrules or not declared else declared
+    if not name and model_type == "llama":  # Release 5 has no class for this type.
+        name = GENERIC
     name = name and name.removesuffix("Fast").removesuffix("Tokenizer")
     return _ALIASES.get(name or "", name)
 
