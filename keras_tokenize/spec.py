@@ -382,12 +382,14 @@ class Options:
         split_special_tokens: Whether special added tokens are left in the text, as ordinary text.
         model_max_length: The most tokens that the model takes, if that is known.
         carried: Settings that are only kept for `save_pretrained`, such as the chat template.
+        new_tokens: What the layer's keywords added, so that `verify` can add the same.
     """
 
     truncation_side: Side = "right"
     split_special_tokens: bool = False
     model_max_length: int | None = None
     carried: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    new_tokens: tuple[AddedToken, ...] = field(default=(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -411,6 +413,11 @@ class TokenizerSpec:
     @property
     def is_byte_level(self) -> bool:
         return any(isinstance(stage, ByteLevel) for stage in self.pre_tokenizers)
+
+    @property
+    def matches_in_python(self) -> bool:
+        """Whether the reference finds added tokens with Python code, and not with `tokenizers`."""
+        return self.sentencepiece_proto is not None
 
     @cached_property
     def vocab(self) -> Mapping[str, int]:

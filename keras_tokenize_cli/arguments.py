@@ -10,6 +10,8 @@ from keras_tokenize_cli.exit_codes import MISTAKE
 
 LAYER_KEYWORDS = (
     "sequence_length",
+    "added_tokens",
+    "special_tokens",
     "pad_token",
     "add_special_tokens",
     "split_special_tokens",
@@ -76,7 +78,19 @@ def _revision(parser: Any) -> None:
     parser.add_argument("--revision", help="the branch, tag or commit of a Hub id")
 
 
+def _new_tokens(parser: Any) -> None:
+    for name, kind in (("added", "a token"), ("special", "a control token")):
+        parser.add_argument(
+            f"--{name}-token",
+            dest=f"{name}_tokens",
+            action="append",
+            metavar="TOKEN",
+            help=f"add {kind} to the vocabulary; repeat the option for more",
+        )
+
+
 def _layer_options(parser: Any) -> None:
+    _new_tokens(parser)
     parser.add_argument("--sequence-length", type=int, metavar="N", help="cut texts to N tokens")
     parser.add_argument("--pad-token", metavar="TOKEN", help="for a source that has none")
     parser.add_argument(
@@ -133,6 +147,7 @@ def _decode(parser: Any) -> None:
     parser.add_argument("ids", nargs="*", default=[], metavar="ID", help=explanation)
     _json(parser)
     parser.add_argument("--skip-special-tokens", action="store_true", help="leave them out")
+    _new_tokens(parser)
 
 
 def _export(parser: Any) -> None:

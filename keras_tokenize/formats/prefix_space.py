@@ -41,7 +41,7 @@ def _with_dummy_prefix(
         return tokenizer
     model.normalizer_spec.add_dummy_prefix = wanted
     changed = sentencepiece_spec(model.SerializeToString(), source=tokenizer.source)
-    kept = ("post_processors", "roles", "options")
+    kept = ("added_tokens", "post_processors", "roles", "options")
     return replace(changed, **{name: getattr(tokenizer, name) for name in kept})
 
 

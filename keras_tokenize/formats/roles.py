@@ -1,7 +1,8 @@
 """Which tokens pad, start, end, mask and stand for the unknown."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 from keras_tokenize import spec
 
@@ -38,6 +39,19 @@ def with_roles(
             ids[role] = _conventional_id(tokenizer, role)
     side = padding_side or tokenizer.roles.padding_side
     return replace(tokenizer, roles=spec.Roles(**ids, padding_side=side))
+
+
+def with_open_roles_filled(
+    tokenizer: spec.TokenizerSpec, tokens: Collection[str]
+) -> spec.TokenizerSpec:
+    """Gives each role that has no token to one of `tokens`, if it has a conventional name."""
+    ids: dict[str, Any] = {
+        role: tokenizer.vocab[name]
+        for role, names in _CONVENTIONAL.items()
+        for name in reversed(names)
+        if name in tokens and getattr(tokenizer.roles, role) is None
+    }
+    return replace(tokenizer, roles=replace(tokenizer.roles, **ids))
 
 
 def unknown_id(model: spec.Model) -> int | None:

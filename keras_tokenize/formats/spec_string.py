@@ -11,7 +11,7 @@ from typing import Any
 
 from keras_tokenize import spec
 from keras_tokenize.errors import Refusal, naming
-from keras_tokenize.formats import files, tokenizer_json
+from keras_tokenize.formats import files, new_tokens, tokenizer_json
 from keras_tokenize.formats.fields import Fields, checked_id, typed
 from keras_tokenize.formats.roles import ROLES
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
@@ -34,6 +34,7 @@ def dump_spec(tokenizer: spec.TokenizerSpec) -> str:
     else:
         stages = tokenizer.post_processors
         header["post_processor"] = dump_stages(stages, "post_processor", tokenizer.tokens)
+        header["added_tokens"] = list(map(asdict, new_tokens.tokens_beside_model(tokenizer)))
     line = json.dumps(header, ensure_ascii=False, separators=(",", ":")).encode()
     packed = zlib.compress(line + b"\n" + (tokenizer.sentencepiece_proto or b""), level=4)
     return base64.b64encode(packed).decode()
@@ -48,6 +49,8 @@ def load_spec(stored: str) -> spec.TokenizerSpec:
         if proto:
             stages = parse_stages(header, "post_processor")
             tokenizer = replace(sentencepiece_spec(proto, source=_SOURCE), post_processors=stages)
+            added = new_tokens.parse_tokens(header, "added_tokens")
+            tokenizer = new_tokens.with_tokens_beside_model(tokenizer, added)
         else:
             tokenizer = _with_extras(
                 tokenizer_json.parse(header.child("tokenizer").values, _SOURCE), header
@@ -90,6 +93,7 @@ def _options(options: Fields) -> spec.Options:
         options.get("split_special_tokens", bool, False),
         options.get("model_max_length", int, None),
         options.get("carried", dict, {}),
+        tuple(new_tokens.parse_tokens(options, "new_tokens")),
     )
 
 

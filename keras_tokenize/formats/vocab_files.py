@@ -4,12 +4,13 @@ import numbers
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from keras_tokenize import spec
 from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.formats import files, vocabulary
-from keras_tokenize.formats.fields import typed
+from keras_tokenize.formats.new_tokens import read_keywords, with_new_tokens
 from keras_tokenize.formats.roles import with_roles
 from keras_tokenize.spelling import BYTE_ALPHABET
 
@@ -29,7 +30,8 @@ _MOST_UNMADE_TOKENS = 100
 def byte_pair_spec(
     vocab: VocabSource | None,
     merges: MergesSource | None,
-    special_tokens: Iterable[str] = (),
+    special_tokens: Iterable[Any] = (),
+    added_tokens: Iterable[Any] = (),
 ) -> spec.TokenizerSpec:
     """GPT-2's pipeline. With neither vocabulary nor merges, each byte is a token."""
     if vocab is None and merges is None:
@@ -38,22 +40,16 @@ def byte_pair_spec(
         raise ValueError("Pass both vocab and merges, or neither for a tokenizer to train.")
     else:
         model = read_byte_pair(vocab, merges)
-    source = _name(merges, "merges")
-    with naming(_name(vocab, "vocab")):
-        if isinstance(special_tokens, str):
-            raise Refusal("special_tokens", special_tokens, "it must be a list of tokens.")
-        contents = [typed(_plain(token), str, "a special token") for token in special_tokens]
-        added_tokens = vocabulary.with_ids(vocabulary.special(contents), model)
-    return with_roles(
-        spec.TokenizerSpec(
-            model,
-            added_tokens,
-            pre_tokenizers=(spec.ByteLevel(trim_offsets=True),),
-            post_processors=(spec.ByteLevel(add_prefix_space=True, trim_offsets=False),),
-            decoders=(spec.ByteLevel(add_prefix_space=True, trim_offsets=True),),
-            source=source,
-        )
+    bare = spec.TokenizerSpec(
+        model,
+        pre_tokenizers=(spec.ByteLevel(trim_offsets=True),),
+        post_processors=(spec.ByteLevel(add_prefix_space=True, trim_offsets=False),),
+        decoders=(spec.ByteLevel(add_prefix_space=True, trim_offsets=True),),
+        source=_name(vocab, "vocab"),
     )
+    extended = with_new_tokens(bare, read_keywords(added_tokens, special_tokens))
+    # The roles come last, because they go to special tokens before other entries.
+    return with_roles(replace(extended, source=_name(merges, "merges")))
 
 
 def word_piece_spec(

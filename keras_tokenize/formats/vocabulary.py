@@ -99,6 +99,46 @@ def with_ids(tokens: Iterable[spec.AddedToken], model: spec.Model) -> tuple[spec
     return tuple(sorted((t for t in numbered.values() if t.content), key=lambda token: token.id))
 
 
+def matched_in_python(
+    earlier: Iterable[spec.AddedToken],
+    tokens: Iterable[spec.AddedToken],
+    vocab: Mapping[str, int],
+    next_id: int,
+) -> tuple[spec.AddedToken, ...]:
+    """`earlier` and then `tokens`, as the classes of `transformers` that run in Python add them.
+
+    Those classes match tokens in the raw text, and pass over a plain one that is added already.
+    """
+    added = {token.content: token for token in earlier}
+    for token in tokens:
+        is_plain = not (token.lstrip or token.rstrip or token.single_word)
+        if not token.content or (token.content in added and is_plain):
+            continue
+        if before := added.get(token.content):
+            token = replace(token, id=before.id, special=before.special or token.special)
+        elif token.content in vocab:
+            token = replace(token, id=vocab[token.content])
+        else:
+            token = replace(token, id=checked_id(next_id, f"the id of {shown(token.content)}"))
+            next_id += 1
+        added[token.content] = token
+    _check_python_matching(list(added.values()))
+    by_id = sorted(added.values(), key=lambda token: token.id)
+    return tuple(replace(token, normalized=False) for token in by_id)
+
+
+def _check_python_matching(tokens: Sequence[spec.AddedToken]) -> None:
+    """In these two cases the Python code glues a token to its neighbours, or cuts into it."""
+    strips = any(token.lstrip or token.rstrip for token in tokens)
+    for token in tokens:
+        if token.single_word:
+            reason = "single_word cannot be run exactly with this tokenizer. Set it to false."
+            raise Refusal("an added token", token.content, reason)
+        if strips and token.content != token.content.strip():
+            reason = "another token strips the white space at its edge. Leave that space out."
+            raise Refusal("an added token", token.content, reason)
+
+
 def special(contents: Sequence[str]) -> list[spec.AddedToken]:
     """Special tokens that wait for `with_ids`."""
     return [spec.AddedToken(0, content) for content in contents]

@@ -24,7 +24,6 @@ class BytePairTokenizer(Tokenizer):
         vocab: The path of `vocab.json`, or a dict from token to id. Leave out both `vocab` and
             `merges` to start from single bytes and `adapt`.
         merges: The path of `merges.txt`, or a list of `"a b"` strings or of pairs.
-        special_tokens: Tokens that are never split where a text holds them.
         engine: `"native"` runs on core ops. `"sentencepiece"` merges with TF Text's kernel.
     """
 
@@ -33,11 +32,12 @@ class BytePairTokenizer(Tokenizer):
         vocab: Any = None,
         merges: Any = None,
         *,
-        special_tokens: Iterable[str] = (),
+        added_tokens: Iterable[Any] = (),
+        special_tokens: Iterable[Any] = (),
         engine: Engine = "native",
         **kwargs: Any,
     ) -> None:
-        spec = byte_pair_spec(vocab, merges, special_tokens)
+        spec = byte_pair_spec(vocab, merges, special_tokens, added_tokens)
         super().__init__(spec, engine=engine, **kwargs)
 
 

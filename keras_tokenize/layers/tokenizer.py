@@ -4,6 +4,7 @@ import gc
 import operator
 import os
 import weakref
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Self, get_args
 
@@ -12,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_tokenize.errors import check_choice, shown
+from keras_tokenize.formats.new_tokens import read_keywords, with_new_tokens
 from keras_tokenize.formats.prefix_space import with_prefix_space
 from keras_tokenize.formats.transformers.options import OWN_KEYWORDS_KEY
 from keras_tokenize.formats.transformers.save import save_pretrained
@@ -70,6 +72,8 @@ class Tokenizer(TextLayer):
     Args:
         sequence_length: `None` gives ragged output. A number gives dense output with a Keras mask,
             and truncation that keeps the template's tokens.
+        added_tokens: Tokens to add to the vocabulary. A text that holds one is cut there.
+        special_tokens: The same for control tokens, which decoding can skip. They are added last.
         pad_token: By default the source's pad token, or else its end-of-text token.
         add_special_tokens: Whether to apply the source's template, such as `<s> … </s>`.
         split_special_tokens: If true, no text yields a control id. Set it for untrusted text.
@@ -84,6 +88,8 @@ class Tokenizer(TextLayer):
         spec: TokenizerSpec,
         *,
         sequence_length: int | None = None,
+        added_tokens: Iterable[Any] = (),
+        special_tokens: Iterable[Any] = (),
         pad_token: str | None = None,
         add_special_tokens: bool = True,
         split_special_tokens: bool | None = None,
@@ -126,6 +132,7 @@ class Tokenizer(TextLayer):
         self.supports_masking = True
         self.checks_keras_hub = True
         self._calling_graphs: weakref.WeakSet[tf.Graph] = weakref.WeakSet()
+        spec = with_new_tokens(spec, read_keywords(added_tokens, special_tokens))
         self._load(self._with_keywords(spec))
         self._inherited = frozenset(vars(self).keys() - earlier)
 
@@ -152,7 +159,8 @@ class Tokenizer(TextLayer):
         surroundings.check_runnable()
         if self.pad_token is not None and self.pad_token not in spec.vocab:
             raise ValueError(
-                f"pad_token {shown(self.pad_token)} is not in the vocabulary. Give a token's text."
+                f"pad_token {shown(self.pad_token)} is not in the vocabulary. Give a token's text, "
+                "or add a new token by listing it in special_tokens too."
             )
         pipeline = Pipeline(spec, self.split_special_tokens, self.add_special_tokens, self.engine)
         self.spec, self.pipeline = spec, pipeline

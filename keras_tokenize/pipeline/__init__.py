@@ -132,7 +132,7 @@ class Pipeline(tf.Module):
         raw |= markers(self.spec) if self._matches_markers else {}
         normalized = self._normalized_tokens(encoding, space)
         self._raw_tokens, self._late_tokens = (
-            AddedTokens(tokens, split_special, trims)
+            AddedTokens(tokens, split_special, trims, tokenizer.matches_in_python)
             if any(not (token.special and split_special) for token in tokens.values())
             else None
             for tokens in (raw, normalized)

@@ -10,6 +10,7 @@ from typing import Any, Self
 from tensorflow.core.protobuf import saved_model_pb2
 
 from keras_tokenize.formats.files import parse_json, read_bytes
+from keras_tokenize.formats.new_tokens import tokens_beside_model
 from keras_tokenize.layers.model_inputs import ModelInputs
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.spec import TemplateToken
@@ -53,12 +54,15 @@ class Settings:
     # These two apply to a bare SentencePiece model.
     add_bos: bool = False
     add_eos: bool = False
+    # The fields of each token that the layer's keywords added.
+    new_tokens: list | None = None
 
     @classmethod
     def of(cls, layer: Tokenizer | ModelInputs) -> Self:
         tok = layer.tok if isinstance(layer, ModelInputs) else layer
         layout = tok.pipeline.templates.layout(False)
         is_bare = tok.spec.sentencepiece_proto is not None
+        added = tokens_beside_model(tok.spec) if is_bare else tok.spec.options.new_tokens
         is_own_side = layer.truncation_side not in (None, tok.spec.options.truncation_side)
         return cls(
             layer.sequence_length,
@@ -69,6 +73,7 @@ class Settings:
             tok.add_prefix_space,
             add_bos=is_bare and isinstance(layout[0], TemplateToken),
             add_eos=is_bare and isinstance(layout[-1], TemplateToken),
+            new_tokens=list(map(dataclasses.asdict, added)) or None,
         )
 
     def write(self, folder: Path) -> None:

@@ -17,7 +17,7 @@ from keras_tokenize.arrays.filters import keep
 from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.stages.post_processors.edge_spaces import edge_spaces
-from keras_tokenize.text import Text, join_bytes
+from keras_tokenize.text import Text, between, join_bytes
 from keras_tokenize.text.char_masks import CharClasses
 from keras_tokenize.text.tokens import Tokens
 from keras_tokenize.text.trie import Trie
@@ -56,10 +56,15 @@ class AddedTokens(tf.Module):
         split_special_tokens: Special tokens stay in the text. As in the reference, they still hide
             the other added tokens that overlap them.
         trims: Also count the spaces at each token's edges, for `trim_offsets`.
+        python_spaces: Tokens strip Python's white space, which includes four ASCII separators.
     """
 
     def __init__(
-        self, tokens: Mapping[bytes, spec.AddedToken], split_special_tokens: bool, trims: bool
+        self,
+        tokens: Mapping[bytes, spec.AddedToken],
+        split_special_tokens: bool,
+        trims: bool,
+        python_spaces: bool = False,
     ) -> None:
         super().__init__()
         self._trie = Trie({content: kind for kind, content in enumerate(tokens)})
@@ -75,7 +80,7 @@ class AddedTokens(tf.Module):
         self._rstrip = flags([token.rstrip for token in tokens.values()])
         if any(t.single_word or t.lstrip or t.rstrip for t in tokens.values()):
             self._classes = CharClasses()
-        self._trims = trims
+        self._trims, self._python_spaces = trims, python_spaces
 
     def extract(self, text: Text) -> tuple[Text, Extracted]:
         """Returns a text with a row for each gap between added tokens, and what `restore` needs."""
@@ -128,6 +133,8 @@ class AddedTokens(tf.Module):
     def _strip(self, text: Text, matches: _Matches) -> _Matches:
         """Extends the matches of `lstrip` and `rstrip` tokens over the white space beside them."""
         is_solid = ~self._classes(text).is_whitespace
+        if self._python_spaces:
+            is_solid &= ~between(text.data, 0x1C, 0x1F)
         solid = tf.concat([[-1], arrays.positions(is_solid), [text.size]], 0)
         starts, ends = matches.starts, matches.ends
         if self._rstrip is not None:

@@ -13,7 +13,7 @@ import sentencepiece
 from tqdm.auto import tqdm
 
 from keras_tokenize import spec
-from keras_tokenize.formats import tokenizer_json
+from keras_tokenize.formats import new_tokens, tokenizer_json
 from keras_tokenize.formats.roles import ROLES, unknown_id
 from keras_tokenize.formats.sentencepiece_model import (
     BYTE_PIECES,
@@ -71,7 +71,10 @@ def train(
         if tokenizer.sentencepiece_proto is None:
             trained = _with_tokenizers(tokenizer, counted, size, progress)
         else:
-            trained = _with_sentencepiece(tokenizer.sentencepiece_proto, counted, size)
+            added = new_tokens.tokens_beside_model(tokenizer)
+            learned_size = size - sum(token.id not in tokenizer.reserved_ids for token in added)
+            trained = _with_sentencepiece(tokenizer.sentencepiece_proto, counted, learned_size)
+            trained = new_tokens.with_tokens_beside_model(trained, added)
     if len(trained.tokens) > size:
         raise ValueError(
             f"vocabulary_size is {size}, but the special tokens and the data's characters "

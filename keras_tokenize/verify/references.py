@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 from collections.abc import Callable
+from copy import copy as shallow_copy
 from typing import Any
 
 import sentencepiece
@@ -13,6 +14,7 @@ from keras_tokenize.formats import files, folders, tokenizer_json
 from keras_tokenize.formats.load import load, load_folder
 from keras_tokenize.formats.prefix_space import with_prefix_space
 from keras_tokenize.serving.export_folder import Settings
+from keras_tokenize.verify.new_tokens import WithNewTokens, new_tokens
 
 
 class HuggingFace:
@@ -34,6 +36,7 @@ class HuggingFace:
     ) -> None:
         self.name, self._tokenizer, self._settings = name, tokenizer, settings
         self.decode = decode or (lambda ids: tokenizer.decode(ids, skip_special_tokens=False))
+        tokenizer.add_tokens(new_tokens(settings))
         tokenizer.no_padding()
         tokenizer.no_truncation()
         if settings.sequence_length is not None and settings.truncation != "only_second":
@@ -63,10 +66,11 @@ class SentencePiece:
 
     def __init__(self, processor: Any, settings: Settings) -> None:
         self._processor, self._settings = processor, settings
+        self._model = WithNewTokens(processor, settings) if settings.new_tokens else processor
 
     def encode(self, text: str) -> list[int] | None:
         processor, settings = self._processor, self._settings
-        ids = processor.encode(text, out_type=int, add_bos=False, add_eos=False)
+        ids = self._model.encode(text, out_type=int, add_bos=False, add_eos=False)
         own_ends = processor.encode("", out_type=int) if settings.add_special_tokens else []
         first = [processor.bos_id()] * (settings.add_bos or processor.bos_id() in own_ends)
         last = [processor.eos_id()] * (settings.add_eos or processor.eos_id() in own_ends)
@@ -78,7 +82,7 @@ class SentencePiece:
         return first + ids + last
 
     def decode(self, ids: list[int]) -> str:
-        return self._processor.decode(ids)
+        return self._model.decode(ids)
 
 
 Reference = HuggingFace | SentencePiece
@@ -119,9 +123,12 @@ def _of_object(source: Any, settings: Settings) -> Reference:
         return HuggingFace(copy, "tokenizers", settings, own)
     import transformers
 
+    decoder = shallow_copy(source)
+    decoder._tokenizer = copy
+
     def decode(ids: list[int]) -> str:
         # Some classes override this to cut prompts and timestamps out of a model's output.
-        return str(transformers.PreTrainedTokenizerFast.decode(source, ids))
+        return str(transformers.PreTrainedTokenizerFast.decode(decoder, ids))
 
     own = spec.Options(source.truncation_side, source.split_special_tokens)
     return HuggingFace(copy, "transformers", settings, own, decode)

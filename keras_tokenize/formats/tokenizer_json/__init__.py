@@ -23,7 +23,7 @@ def parse(document: Any, source: str = "tokenizer.json") -> spec.TokenizerSpec:
         model = parse_model(top.child("model"), pre_tokenizers)
         tokenizer = spec.TokenizerSpec(
             model,
-            vocabulary.with_ids(map(_added_token, top.children("added_tokens", [])), model),
+            vocabulary.with_ids(map(parse_added_token, top.children("added_tokens", [])), model),
             parse_stages(top, "normalizer"),
             pre_tokenizers,
             parse_stages(top, "post_processor"),
@@ -43,7 +43,7 @@ def direction(setting: Fields) -> spec.Side:
     return setting.choice("direction", ("Left", "Right"), "Right").lower()
 
 
-def _added_token(entry: Fields) -> spec.AddedToken:
+def parse_added_token(entry: Fields) -> spec.AddedToken:
     flags = {flag: entry.get(flag, bool) for flag in TOKEN_FLAGS}
     return spec.AddedToken(entry.id("id"), entry.get("content", str), **flags)
 

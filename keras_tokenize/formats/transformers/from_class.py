@@ -7,6 +7,7 @@ from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.formats import vocabulary
 from keras_tokenize.formats.fields import Fields
 from keras_tokenize.formats.folders import Folder
+from keras_tokenize.formats.new_tokens import with_tokens_beside_model
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
 from keras_tokenize.formats.tokenizer_json.models import dump_model, parse_model
 from keras_tokenize.formats.transformers import (
@@ -26,6 +27,8 @@ SENTENCEPIECE_PATTERNS = {
     "eos": (False, True),
     "bos_eos": (True, True),
 }
+# Holds the tokens that a saved config names only because its template needs them.
+UNMATCHED_KEY = "keras_tokenize_unmatched"
 _PIPELINES = vocab_classes.PIPELINES | sentencepiece_classes.PIPELINES
 _CONVERT = (
     "Run `AutoTokenizer.from_pretrained(folder).save_pretrained(folder)` to get a tokenizer.json, "
@@ -68,17 +71,21 @@ def _added_tokens(configs: Configs, class_name: str) -> list[spec.AddedToken]:
 
 
 def _sentencepiece_backend(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
-    """With these settings, which `save_pretrained` writes, the class is plain `sentencepiece`."""
+    """This class, which `save_pretrained` writes, is `sentencepiece` between added tokens."""
     settings = configs.settings
-    for key, default in (("split_special_tokens", False), ("legacy", True)):
-        if not settings.get(key, bool, default):
-            raise settings.refusal(key, "it must be true. Or pass the `.model` file itself.")
+    if not settings.get("legacy", bool, True):
+        raise settings.refusal("legacy", "it must be true. Or pass the `.model` file itself.")
     for key in ("sp_model_kwargs", "clean_up_tokenization_spaces"):
         if settings.values.get(key):
             raise settings.refusal(key, "a `.model` cannot be run with it. Remove it.")
     pattern = settings.choice("special_tokens_pattern", SENTENCEPIECE_PATTERNS, "none")
     path = folder.require("tokenizer.model")
-    tokenizer = configs.finish(sentencepiece_spec(path, *SENTENCEPIECE_PATTERNS[pattern]))
+    tokenizer = sentencepiece_spec(path, *SENTENCEPIECE_PATTERNS[pattern])
+    if not configs.flag("split_special_tokens"):
+        unmatched = settings.get(UNMATCHED_KEY, list, [])
+        added = [t for t in _added_tokens(configs, SENTENCEPIECE) if t.content not in unmatched]
+        tokenizer = with_tokens_beside_model(tokenizer, added)
+    tokenizer = configs.finish(tokenizer)
     # Here that setting only keeps `transformers` from cutting the text before `sentencepiece` does.
     return replace(tokenizer, options=replace(tokenizer.options, split_special_tokens=False))
 

@@ -14,6 +14,7 @@ from keras_tokenize.errors import naming
 from keras_tokenize.formats import files, tokenizer_json
 from keras_tokenize.formats.fields import Fields
 from keras_tokenize.formats.folders import CHAT_TEMPLATE, FURTHER_CHAT_TEMPLATES, Folder
+from keras_tokenize.formats.new_tokens import tokens_beside_model
 from keras_tokenize.formats.tokenizer_json.scores import spell_score
 from keras_tokenize.formats.transformers.configs import (
     KEYS_OF_ROLE,
@@ -21,7 +22,7 @@ from keras_tokenize.formats.transformers.configs import (
     UNFINISHED,
     chat_template_files,
 )
-from keras_tokenize.formats.transformers.from_class import SENTENCEPIECE_PATTERNS
+from keras_tokenize.formats.transformers.from_class import SENTENCEPIECE_PATTERNS, UNMATCHED_KEY
 from keras_tokenize.formats.transformers.options import (
     CARRIED,
     NAMED_TOKENS_KEY,
@@ -110,9 +111,8 @@ def _kept_settings(target: Path) -> dict[str, Any]:
 
 def _shared_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
     is_sentencepiece = tokenizer.sentencepiece_proto is not None
-    added: dict[int | None, Any] = (
-        {} if is_sentencepiece else {t.id: asdict(t) for t in tokenizer.added_tokens}
-    )
+    listed = tokens_beside_model(tokenizer) if is_sentencepiece else tokenizer.added_tokens
+    added: dict[int | None, Any] = {token.id: asdict(token) for token in listed}
     for fields in added.values():
         del fields["id"]
     carried = tokenizer.options.carried
@@ -134,9 +134,9 @@ def _shared_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
 
     def can_name(token: str | None) -> bool:
         """`transformers` makes any token that is named special, which would change the ids."""
-        return is_sentencepiece or added.get(tokenizer.vocab.get(token or ""), {}).get(
-            "special", False
-        )
+        matches_nothing = is_sentencepiece and not added
+        entry = added.get(tokenizer.vocab.get(token or ""), {})
+        return matches_nothing or entry.get("special", False)
 
     # A chat template reads these names, so they stay as they were. Only padding is set anew.
     named = {key: text for key, text in carried.get(NAMED_TOKENS_KEY, {}).items() if can_name(text)}
@@ -164,14 +164,24 @@ def _generic_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
 
 
 def _sentencepiece_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
-    """With these, `transformers` hands the whole text to `sentencepiece`."""
-    is_token = [part is not None for part in spec.single_template(tokenizer.post_processors)]
+    """With these, `transformers` hands all but the added tokens to `sentencepiece`."""
+    template = spec.single_template(tokenizer.post_processors)
+    ends = {"bos_token": template[0], "eos_token": template[-1]}
+    named = {key: tokenizer.tokens[index] for key, index in ends.items() if index is not None}
+    added = {token.content: token.special for token in tokens_beside_model(tokenizer)}
     patterns = {ends: pattern for pattern, ends in SENTENCEPIECE_PATTERNS.items()}
-    return {
+    settings = {
         "tokenizer_class": SENTENCEPIECE,
         "legacy": True,
-        "split_special_tokens": True,
-        "special_tokens_pattern": patterns[is_token[0], is_token[-1]],
+        "split_special_tokens": not added,
+        "special_tokens_pattern": patterns["bos_token" in named, "eos_token" in named],
+    }
+    if not added:
+        return settings
+    return settings | {
+        **named,
+        "extra_special_tokens": [content for content, is_special in added.items() if is_special],
+        UNMATCHED_KEY: [content for content in named.values() if content not in added],
     }
 
 

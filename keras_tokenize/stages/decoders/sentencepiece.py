@@ -18,7 +18,7 @@ from keras_tokenize.text.utf8 import replace_invalid
 
 
 class SentencePieceDecoder(tf.Module):
-    """Control pieces always vanish. `skip_special_tokens` drops the unknown piece as well."""
+    """Control pieces always vanish. `skip_special_tokens` also drops other special tokens."""
 
     def __init__(self, spec: specs.TokenizerSpec) -> None:
         super().__init__()
@@ -27,7 +27,8 @@ class SentencePieceDecoder(tf.Module):
         pieces = [token or "" for token in (*spec.tokens, STAND_IN)]
         fixed = dict.fromkeys(decoder.control_ids, b"")
         fixed[decoder.unk_id] = decoder.unk_surface.encode()
-        self._known = KnownIds(spec.tokens, {pieces[index] for index in fixed})
+        specials = {token.content for token in spec.added_tokens if token.special}
+        self._known = KnownIds(spec.tokens, specials | {pieces[index] for index in fixed})
         self._has_bytes = decoder.byte_fallback
         if decoder.byte_fallback:
             fixed |= {spec.vocab[piece]: bytes([byte]) for byte, piece in enumerate(BYTE_PIECES)}

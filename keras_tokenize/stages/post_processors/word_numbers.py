@@ -22,6 +22,8 @@ class WordNumbers(tf.Module):
         self._space_ends_word = normalizer.treat_whitespace_as_suffix
         edge = slice(-1, None) if self._space_ends_word else slice(1)
         has_space = [(token or "")[edge] in ("▁", " ") for token in tokenizer.tokens]
+        for token in tokenizer.added_tokens:
+            has_space[token.id] |= not token.normalized
         self._has_space = arrays.constant(has_space, np.bool_)
 
     def __call__(self, tokens: Tokens) -> Tensor:
