@@ -19,6 +19,7 @@ LAYER_KEYWORDS = (
     "padding_side",
     "truncation_side",
 )
+SOURCE_KEYWORDS = ("revision", "subfolder", "token", "cache_dir", "local_files_only")
 READER_KEYWORDS = ("format", "text_field", "max_record_bytes")
 
 _SOURCE = "a Hugging Face Hub id, a folder, a tokenizer.json or a SentencePiece model"
@@ -71,11 +72,17 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def _source(parser: Any) -> None:
     parser.add_argument("source", metavar="SOURCE", help=_SOURCE)
-    _revision(parser)
+    _source_options(parser)
 
 
-def _revision(parser: Any) -> None:
+def _source_options(parser: Any) -> None:
     parser.add_argument("--revision", help="the branch, tag or commit of a Hub id")
+    parser.add_argument("--subfolder", metavar="PATH", help="the tokenizer's folder within SOURCE")
+    parser.add_argument(
+        "--token", help="for a gated model; HF_TOKEN does the same, and stays out of process lists"
+    )
+    parser.add_argument("--cache-dir", metavar="DIR", help="where the Hub's files are cached")
+    parser.add_argument("--local-files-only", action="store_true", help="use only that cache")
 
 
 def _new_tokens(parser: Any) -> None:
@@ -160,7 +167,7 @@ def _export(parser: Any) -> None:
 def _verify(parser: Any) -> None:
     parser.add_argument("folder", metavar="DIR", help="an exported model")
     parser.add_argument("--reference", required=True, metavar="SOURCE", help=_SOURCE)
-    _revision(parser)
+    _source_options(parser)
     explanation = "your own texts, checked beside the built-in hard ones"
     parser.add_argument("files", nargs="*", default=[], metavar="FILE", help=explanation)
     _file_options(parser)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from keras_tokenize.corpus.records import BLANK, RecordReader
 from keras_tokenize.verify import Difference, verify
-from keras_tokenize_cli.arguments import READER_KEYWORDS, given
+from keras_tokenize_cli.arguments import READER_KEYWORDS, SOURCE_KEYWORDS, given
 from keras_tokenize_cli.exit_codes import FAILURE
 from keras_tokenize_cli.terminal import say, token_line
 
@@ -15,7 +15,9 @@ def run(args: argparse.Namespace) -> int:
     reader = RecordReader(**given(args, *READER_KEYWORDS))
     for path in [args.folder, *args.files]:
         os.stat(path)  # A mistyped name is reported before the export is loaded.
-    report = verify(args.folder, args.reference, _texts(reader, args.files), revision=args.revision)
+    report = verify(
+        args.folder, args.reference, _texts(reader, args.files), **given(args, *SOURCE_KEYWORDS)
+    )
     if report.skipped:
         say(f"Skipped {report.skipped:,} texts for which {report.library} defines no answer.")
     if report.disputed:

@@ -1,18 +1,16 @@
-"""A folder of tokenizer files: local, remote, or fetched from the Hugging Face Hub."""
+"""A folder of tokenizer files: local, or any that `tf.io.gfile` reads."""
 
-import contextlib
 import os
 import posixpath
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from keras_tokenize.errors import shown
 from keras_tokenize.formats import files
 
 CONFIGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json")
 CHAT_TEMPLATE = "chat_template.jinja"
 FURTHER_CHAT_TEMPLATES = "additional_chat_templates"
-_VOCABULARY_FILES = ("vocab.json", "merges.txt", "vocab.txt", "*.model")
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,12 @@ class Folder:
 
     def subfolder(self, name: str) -> "Folder | None":
         return Folder.at(self.path(name)) if is_folder(self.path(name)) else None
+
+    def require_subfolder(self, name: str | None) -> "Folder":
+        """The folder at this relative path. Without one, the folder itself."""
+        if not (found := self.subfolder(os.fspath(name)) if name else self):
+            raise FileNotFoundError(f"{self.location}: there is no subfolder {shown(name)}.")
+        return found
 
     def json(self, name: str) -> Any:
         """The file's contents, or an empty object if it is absent."""
@@ -64,70 +68,3 @@ def is_folder(location: str) -> bool:
     import tensorflow as tf
 
     return tf.io.gfile.isdir(location)
-
-
-def from_hub(repository: str, revision: str | None) -> Folder:
-    """Fetches `tokenizer.json` and the configs, and vocabulary files only where it is missing."""
-    import huggingface_hub
-
-    def fetch(*patterns: str) -> Folder:
-        try:
-            location = huggingface_hub.snapshot_download(
-                repository,
-                revision=revision,
-                allow_patterns=[*patterns, *CONFIGS, CHAT_TEMPLATE, f"{FURTHER_CHAT_TEMPLATES}/*"],
-                ignore_patterns="*/*.model",
-            )
-        except Exception as error:  # Its network errors share no base class.
-            cause = str(error).strip().partition("\n")[0]
-            raise OSError(
-                f"{repository}: there is no such file or folder, and the Hugging Face Hub did not "
-                f"give it ({cause}). Check the name, and run `hf auth login` for a gated model."
-            ) from error
-        return Folder.at(location) if os.path.isdir(location) else Folder(repository, frozenset())
-
-    folder = fetch("tokenizer.json")
-    if "tokenizer.json" not in folder.names:
-        folder = fetch(*_VOCABULARY_FILES)
-    return _checked_as_whole(folder, repository) if folder.names else folder
-
-
-def _checked_as_whole(folder: Folder, repository: str) -> Folder:
-    """Offline, the client hands over whatever is cached, and a missing config changes the ids."""
-    import huggingface_hub
-
-    commit = os.path.basename(folder.location)
-    # A recent client may have cached the repository's list of files, and has then made this check
-    # itself. Clients differ in what they raise if it has not.
-    with contextlib.suppress(Exception):
-        huggingface_hub.get_cached_repo_tree(repository, revision=commit)
-        return folder
-    # The cache also records files that the Hub is known not to have.
-    unknown = [
-        name
-        for name in ("tokenizer.json", *CONFIGS)
-        if name not in folder.names
-        and huggingface_hub.try_to_load_from_cache(repository, name, revision=commit) is None
-    ]
-    if not unknown:
-        return folder
-    with contextlib.suppress(Exception):  # Its network errors share no base class.
-        listed = huggingface_hub.model_info(repository, revision=commit).siblings
-        if listed and not any(file.rfilename in unknown for file in listed):
-            _record_as_absent(folder, unknown)
-            return folder
-    raise OSError(
-        f"{repository}: the Hugging Face Hub cannot be reached, and its cache does not "
-        f"tell whether this model has a {unknown[0]}, which can change the ids. Load it once "
-        f"online, or if no file is missing, pass the folder {folder.location}."
-    )
-
-
-def _record_as_absent(snapshot: Folder, names: list[str]) -> None:
-    """The client would record this only on a header that the Hub sends and mirrors may not."""
-    location = Path(snapshot.location)
-    records = location.parents[1] / ".no_exist" / location.name
-    with contextlib.suppress(OSError):  # The cache may be read-only.
-        records.mkdir(parents=True, exist_ok=True)
-        for name in names:
-            (records / name).touch()

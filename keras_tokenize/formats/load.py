@@ -8,6 +8,7 @@ from typing import Any
 from keras_tokenize import spec
 from keras_tokenize.formats import files, folders, tokenizer_json
 from keras_tokenize.formats.fields import Fields
+from keras_tokenize.formats.hub import Repository
 from keras_tokenize.formats.live_objects import load_object
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
 from keras_tokenize.formats.tokenizer_json.scores import read_score
@@ -21,21 +22,39 @@ _PROTO_START = b"\n"  # The tag of a model's first piece.
 
 
 @files.without_collecting()
-def load(source: Any, revision: str | None = None) -> spec.TokenizerSpec:
+def load(source: Any, revision: str | None = None, **options: Any) -> spec.TokenizerSpec:
     """Reads a Hub id, a folder, a file, or a `tokenizers` or `transformers` object.
+
+    `options` are those of `locate`.
 
     Raises:
         ValueError: If a file is broken or cannot be run exactly.
         OSError: If there is no such file, folder or repository.
     """
+    found = locate(source, revision, **options)
+    if isinstance(found, folders.Folder):
+        return load_folder(found)
+    return _load_file(found) if isinstance(found, str) else load_object(found)
+
+
+def locate(
+    source: Any, revision: str | None = None, subfolder: str | None = None, **access: Any
+) -> Any:
+    """The `Folder` that `source` names, or the path of its file, or else the object itself.
+
+    `access` says how to reach the Hub. As in `transformers`, a local source ignores it.
+    """
     if isinstance(source, str) and _HUB_ID.fullmatch(source) and not os.path.exists(source):
-        return load_folder(folders.from_hub(source, revision))
+        return Repository(source, revision, subfolder, **access).fetch()
     if revision is not None:
         raise ValueError("`revision` selects a version on the Hub. Leave it out for this source.")
-    if not isinstance(source, str | os.PathLike):
-        return load_object(source)
-    path = os.path.expanduser(source)
-    return load_folder(folders.Folder.at(path)) if folders.is_folder(path) else _load_file(path)
+    if isinstance(source, str | os.PathLike):
+        source = os.path.expanduser(source)
+        if folders.is_folder(source):
+            return folders.Folder.at(source).require_subfolder(subfolder)
+    if subfolder:
+        raise ValueError("`subfolder` needs a Hub id or an existing folder as the source.")
+    return source
 
 
 def load_folder(folder: folders.Folder) -> spec.TokenizerSpec:

@@ -1,5 +1,6 @@
 """The ways to build a tokenizer layer. Other keywords are those of `Tokenizer`."""
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -89,7 +90,16 @@ class WordPieceTokenizer(Tokenizer):
         super().__init__(spec, **kwargs)
 
 
-def from_pretrained(source: Any, *, revision: str | None = None, **kwargs: Any) -> Tokenizer:
+def from_pretrained(
+    source: Any,
+    *,
+    revision: str | None = None,
+    subfolder: str | None = None,
+    token: str | bool | None = None,
+    cache_dir: str | os.PathLike[str] | None = None,
+    local_files_only: bool = False,
+    **kwargs: Any,
+) -> Tokenizer:
     """The layer for any Hugging Face or SentencePiece tokenizer.
 
     >>> from_pretrained("FacebookAI/roberta-base")(["Hello world"]).to_list()
@@ -99,5 +109,10 @@ def from_pretrained(source: Any, *, revision: str | None = None, **kwargs: Any) 
         source: A Hub id, a folder, a `tokenizer.json` under any name, a `.model` file, or a
             `tokenizers` or `transformers` object.
         revision: The branch, tag or commit of a Hub id.
+        subfolder: Where the tokenizer is within the repository or the folder.
+        token: The access token for a gated or private model. It is used once and never stored.
+        cache_dir: Where the Hub's files are cached.
+        local_files_only: Whether to read a Hub id from the cache, without the network.
     """
-    return Tokenizer(load(source, revision), **kwargs)
+    access = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
+    return Tokenizer(load(source, revision, subfolder=subfolder, **access), **kwargs)

@@ -53,7 +53,12 @@ class Report:
 
 
 def verify(
-    path: FilePath, reference: Any, texts: Iterable[str] = (), *, revision: str | None = None
+    path: FilePath,
+    reference: Any,
+    texts: Iterable[str] = (),
+    *,
+    revision: str | None = None,
+    **options: Any,
 ) -> Report:
     """Compares an export's ids and decodings with the reference's, on hard texts and `texts`.
 
@@ -63,9 +68,12 @@ def verify(
             `sentencepiece` loads it, and is given the export's length and special-token options.
         texts: Further texts.
         revision: The branch, tag or commit of a Hub id.
+        options: `subfolder`, `token`, `cache_dir` and `local_files_only`, as in `from_pretrained`.
     """
     exported = Exported(Path(path))
-    pair = _Pair(exported, load_reference(reference, revision, Settings.read(Path(path))))
+    pair = _Pair(
+        exported, load_reference(reference, revision, Settings.read(Path(path)), **options)
+    )
     report = Report(pair.reference.name)
     shortest: list[str] = []
     for batch in batches(

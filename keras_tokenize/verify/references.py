@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 from collections.abc import Callable
 from copy import copy as shallow_copy
 from typing import Any
@@ -11,7 +10,7 @@ import sentencepiece
 
 from keras_tokenize import spec
 from keras_tokenize.formats import files, folders, tokenizer_json
-from keras_tokenize.formats.load import load, load_folder
+from keras_tokenize.formats.load import load, load_folder, locate
 from keras_tokenize.formats.prefix_space import with_prefix_space
 from keras_tokenize.serving.export_folder import Settings
 from keras_tokenize.verify.new_tokens import WithNewTokens, new_tokens
@@ -88,12 +87,15 @@ class SentencePiece:
 Reference = HuggingFace | SentencePiece
 
 
-def load_reference(source: Any, revision: str | None, settings: Settings) -> Reference:
+def load_reference(
+    source: Any, revision: str | None, settings: Settings, **options: Any
+) -> Reference:
     """Takes what `from_pretrained` takes. The library reads the files by itself."""
-    if not isinstance(source, str | os.PathLike):
-        return _of_object(source, settings)
+    found = locate(source, revision, **options)
+    if not isinstance(found, str | folders.Folder):
+        return _of_object(found, settings)
     try:
-        return _of_path(os.path.expanduser(source), revision, settings)
+        return _of_path(found, settings) if isinstance(found, str) else _of_folder(found, settings)
     except (ImportError, OSError):
         raise
     except Exception as error:  # The libraries' errors share no base class.
@@ -134,11 +136,7 @@ def _of_object(source: Any, settings: Settings) -> Reference:
     return HuggingFace(copy, "transformers", settings, own, decode)
 
 
-def _of_path(path: str, revision: str | None, settings: Settings) -> Reference:
-    if folders.is_folder(path):
-        return _of_folder(folders.Folder.at(path), settings)
-    if not (os.path.exists(path) or files.is_remote(path)):
-        return _of_folder(folders.from_hub(path, revision), settings)
+def _of_path(path: str, settings: Settings) -> Reference:
     data = files.read_bytes(path)
     if data.startswith(b"\n") and not data.rstrip().endswith(b"}"):
         return _of_object(sentencepiece.SentencePieceProcessor(model_proto=data), settings)
@@ -152,7 +150,7 @@ def _of_folder(folder: folders.Folder, settings: Settings) -> Reference:
     if "tokenizer.json" in folder.names:
         path = folder.path("tokenizer.json")
         if not has_configs:
-            return _of_path(path, None, settings)
+            return _of_path(path, settings)
         # Releases 4 and 5 each skip some settings, so neither alone can be the reference.
         text = files.decode(files.read_bytes(path), path)
         reference = _with_stages_of(load_folder(folder), text, settings)
@@ -168,7 +166,7 @@ def _of_folder(folder: folders.Folder, settings: Settings) -> Reference:
     if folder.names & {"tokenizer_config.json", "config.json"}:
         return _of_object(_auto_tokenizer(folder), settings)
     if models := folder.sentencepiece_models():
-        return _of_path(folder.path(models[0]), None, settings)
+        return _of_path(folder.path(models[0]), settings)
     import tokenizers
 
     paths = map(folder.require, ("vocab.json", "merges.txt"))
