@@ -131,7 +131,9 @@ def _file_options(parser: Any) -> None:
         choices=("auto", "text", "jsonl"),
         help="by default .jsonl, .ndjson and .json are JSON Lines, and other files a text per line",
     )
-    parser.add_argument("--text-field", metavar="NAME", help="in JSON Lines (default: text)")
+    parser.add_argument(
+        "--text-field", metavar="NAME", help="in JSON Lines or Parquet (default: text)"
+    )
     parser.add_argument(
         "--max-record-bytes",
         type=int,
@@ -144,6 +146,8 @@ def _encode(parser: Any) -> None:
     _source(parser)
     explanation = "without any, each line of standard input is a text"
     parser.add_argument("texts", nargs="*", default=[], metavar="TEXT", help=explanation)
+    explanation = "print only the number of tokens in each text"
+    parser.add_argument("--count", action="store_true", help=explanation)
     _json(parser)
     _layer_options(parser)
 
@@ -176,14 +180,34 @@ def _verify(parser: Any) -> None:
 def _corpus(parser: Any) -> None:
     parser.epilog = "Other options go to Apache Beam. Put them last."
     _source(parser)
-    parser.add_argument("inputs", nargs="+", metavar="INPUT_GLOB", help="files, gzipped or not")
+    explanation = "Parquet, or text or JSON Lines that is plain, gzip, zstd or bzip2"
+    parser.add_argument("inputs", nargs="+", metavar="INPUT_GLOB", help=explanation)
     parser.add_argument("output_prefix", metavar="OUTPUT_PREFIX", help="such as out/tokens")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier run's output")
+    parser.add_argument(
+        "--keep",
+        action="append",
+        metavar="FIELD",
+        help="carry a field into the examples; FIELD:int, :float or :string states its type",
+    )
+    parser.add_argument(
+        "--pack",
+        type=int,
+        metavar="LENGTH",
+        help="put the records end to end, each closed by the end token, in rows of LENGTH",
+    )
+    parser.add_argument(
+        "--max-bad-records",
+        type=int,
+        default=0,
+        metavar="N",
+        help="exit with 1 if more records than this are bad (default: 0)",
+    )
     parser.add_argument(
         "--shard-bytes",
         type=int,
         metavar="N",
-        help="how much of a plain file goes into a shard (default: 64 MiB)",
+        help="how much of a plain or Parquet file goes into a shard (default: 64 MiB)",
     )
     _file_options(parser)
     _layer_options(parser)
@@ -194,5 +218,5 @@ _COMMANDS = {
     "decode": ("Print the text of ids.", _decode),
     "export": ("Write a SavedModel for TF Serving.", _export),
     "verify": ("Compare an exported model with the reference library.", _verify),
-    "corpus": ("Tokenize text or JSON Lines files into sharded TFRecords.", _corpus),
+    "corpus": ("Tokenize text, JSON Lines or Parquet files into sharded TFRecords.", _corpus),
 }

@@ -3,115 +3,80 @@
 import argparse
 import contextlib
 import json
-import os
-import tempfile
-import threading
-import time
-from collections.abc import Iterator
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 
-from keras_tokenize.corpus.paths import Output, open_bytes
-from keras_tokenize.corpus.transform import TokenizeCorpus
-from keras_tokenize.formats.files import is_remote
+from keras_tokenize.corpus.output import Output
+from keras_tokenize.corpus.storage import open_bytes
+from keras_tokenize.corpus.transform import TokenizeCorpus, runs_locally
 from keras_tokenize_cli.arguments import READER_KEYWORDS, given
 from keras_tokenize_cli.exit_codes import FAILURE
 from keras_tokenize_cli.loading import load_tokenizer
-from keras_tokenize_cli.terminal import note, say
-
-# Beam's default runner would first download a program.
-_LOCAL_RUNNER = "FnApiRunner"
-_SECONDS_BETWEEN_REPORTS = 5
+from keras_tokenize_cli.progress import showing_progress
+from keras_tokenize_cli.runner import beam_options, holding_worker_logs, run_to_the_end
+from keras_tokenize_cli.terminal import complain, note, note_doubtful_drafts, say
 
 
 def run(args: argparse.Namespace) -> int:
-    options = _beam_options(args.beam_options)
-    tok = load_tokenizer(args)
-    keywords = given(args, *READER_KEYWORDS, "shard_bytes", "overwrite")
-    transform = TokenizeCorpus(tok, args.inputs, args.output_prefix, **keywords)
+    if args.max_bad_records < 0:
+        raise ValueError(f"--max-bad-records is {args.max_bad_records}: give 0 or more.")
+    options = beam_options(args.beam_options)
+    # Making the pipeline hands its options to Beam's file systems, which the transform then uses.
+    pipeline = beam.Pipeline(options=options)
+    keywords = given(args, *READER_KEYWORDS, "keep", "pack", "shard_bytes", "overwrite")
+    transform = TokenizeCorpus(load_tokenizer(args), args.inputs, args.output_prefix, **keywords)
     output = transform.output
-    has_processes = options.view_as(DirectOptions).direct_running_mode == "multi_processing"
-    if not is_remote(output.drafts):
-        os.makedirs(output.drafts)  # A folder that cannot be written is reported before the run.
     try:
-        with (
-            _holding_worker_logs() if has_processes else contextlib.nullcontext(),
-            _progress(output, len(transform.parts)),
-            beam.Pipeline(options=options) as pipeline,
-        ):
-            _ = pipeline | transform
+        _ = pipeline | transform
+        note_doubtful_drafts(transform.doubtful_drafts)
+        with holding_worker_logs(options), showing_progress(output, transform.parts):
+            run_to_the_end(pipeline, options)
     finally:
-        # A job on a cluster goes on after this command is interrupted, and still needs its drafts.
-        if options.view_as(StandardOptions).runner == _LOCAL_RUNNER:
-            output.discard_drafts()
-    return _report(output)
+        if runs_locally(pipeline):
+            # Storage that failed during the run may fail again, and the first error says more.
+            with contextlib.suppress(OSError):
+                output.discard_drafts()
+    if (summary := output.published()) is None:
+        raise FileNotFoundError(f"The job has ended without writing {output.summary}.")
+    status = _judge(summary, output, args.max_bad_records)
+    _report(summary, output, args)
+    return status
 
 
-def _beam_options(flags: list[str]) -> PipelineOptions:
-    options = PipelineOptions(flags)
-    standard = options.view_as(StandardOptions)
-    standard.runner = standard.runner or _LOCAL_RUNNER
-    # Beam hands unknown options to the runner. The local runner would ignore a mistyped one.
-    if standard.runner == _LOCAL_RUNNER:
-        known = PipelineOptions([]).get_all_options().keys()
-        passed = PipelineOptions(flags).get_all_options(retain_unknown_options=True)
-        if unknown := passed.keys() - known:
-            raise ValueError(f"--{min(unknown)} is an option of neither this command nor Beam.")
-    return options
+def _judge(summary: dict[str, Any], output: Output, max_bad_records: int) -> int:
+    """Scripts read only the exit code, so it is not 0 if more was lost than the user allowed."""
+    if not summary["bad"]:
+        return 0
+    with open_bytes(output.bad_records) as file:
+        first = json.loads(file.readline())
+    note(f"The first bad record is {first['file']}, line {first['line']}: {first['reason']}")
+    if summary["damaged"]:
+        complain("an input is cut short or damaged, so the output lacks a part of it.")
+    elif not summary["records"]:
+        complain("there is no good record.")
+    elif summary["bad"] > max_bad_records:
+        complain(
+            "the output is written, but lacks the bad records. "
+            "Mend them, or accept up to N of them with --max-bad-records N."
+        )
+    else:
+        return 0
+    return FAILURE
 
 
-@contextlib.contextmanager
-def _holding_worker_logs() -> Iterator[None]:
-    """Holds back what the worker processes log to standard error, and shows it if the run fails."""
-    with tempfile.TemporaryFile() as log, open(os.dup(2), "w", errors="replace") as stderr:
-        os.dup2(log.fileno(), 2)
-        try:
-            with contextlib.redirect_stderr(stderr):
-                yield
-        except Exception:
-            log.seek(0)
-            stderr.write(log.read().decode(errors="replace"))
-            raise
-        finally:
-            os.dup2(stderr.fileno(), 2)
-
-
-@contextlib.contextmanager
-def _progress(output: Output, total: int) -> Iterator[None]:
-    """Reports progress by counting the drafted files, which works wherever the workers run."""
-    started, finished = time.monotonic(), threading.Event()
-
-    def watch() -> None:
-        while not finished.wait(_SECONDS_BETWEEN_REPORTS):
-            with contextlib.suppress(OSError):  # The drafts are renamed at the end.
-                if files := output.drafted():
-                    done = sum(file.path.endswith(".done") for file in files)
-                    megabytes = sum(file.size_in_bytes for file in files) / 1e6
-                    seconds = time.monotonic() - started
-                    note(f"{done} of {total} shards, {megabytes:,.1f} MB written, {seconds:.0f} s")
-
-    note(f"0 of {total} shards")
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        finished.set()
-        watcher.join()
-
-
-def _report(output: Output) -> int:
-    with open_bytes(output.summary) as file:
-        summary: dict[str, Any] = json.load(file)
+def _report(summary: dict[str, Any], output: Output, args: argparse.Namespace) -> None:
     say(f"records: {summary['records']:,}")
     say(f"tokens: {summary['tokens']:,}")
     say(f"blank lines: {summary['blank']:,}")
     say(f"bad records: {summary['bad']:,}" + f", in {output.bad_records}" * bool(summary["bad"]))
+    if args.pack:
+        say(f"packed rows: {summary['rows']:,}")
     say(f"shards: {len(summary['shards']):,}, in {output.prefix}-*.tfrecord")
-    if summary["bad"]:
-        with open_bytes(output.bad_records) as file:
-            first = json.loads(file.readline())
-        note(f"The first bad record is {first['file']}, line {first['line']}: {first['reason']}")
-    return FAILURE if summary["bad"] and not summary["records"] else 0
+    if args.sequence_length:
+        cut = summary["cut_tokens"]
+        share = cut / max(cut + summary["tokens"], 1)
+        say(
+            f"cut off by --sequence-length: {cut:,} tokens ({share:.1%} of all), "
+            f"from {summary['cut_records']:,} records"
+        )

@@ -9,12 +9,13 @@ from typing import Any
 
 import tensorflow as tf
 
+from keras_tokenize.serving import draft_folders
 from keras_tokenize.serving.batching_params import SERVER_FLAGS
 from keras_tokenize.serving.export import export
 from keras_tokenize.serving.export_folder import read_meta_graph
 from keras_tokenize.serving.publishing import check_destination
 from keras_tokenize_cli.loading import load_tokenizer
-from keras_tokenize_cli.terminal import say
+from keras_tokenize_cli.terminal import note_doubtful_drafts, say
 
 
 def run(args: argparse.Namespace) -> int:
@@ -22,6 +23,7 @@ def run(args: argparse.Namespace) -> int:
     tok = load_tokenizer(args)
     folder = Path(args.folder).resolve()
     export(tok, folder, overwrite=args.overwrite)
+    note_doubtful_drafts(draft_folders.sweep(folder.parent))
     say(f"Exported to {args.folder}")
     signatures = read_meta_graph(folder).signature_def
     for name in sorted(signatures, key=lambda name: (name != "serving_default", name)):

@@ -10,7 +10,13 @@ from collections.abc import Sequence
 from keras_tokenize_cli.arguments import parse
 from keras_tokenize_cli.exit_codes import MISTAKE
 
-_EXTRAS = {"apache_beam": "beam", "tokenizers": "verify", "transformers": "verify"}
+_EXTRAS = {
+    "apache_beam": "beam",
+    "pyarrow": "beam",
+    "zstandard": "beam",
+    "tokenizers": "verify",
+    "transformers": "verify",
+}
 # These are environment variables, so Beam's worker processes inherit them.
 _QUIET = {
     "TF_CPP_MIN_LOG_LEVEL": "3",

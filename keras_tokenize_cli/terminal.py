@@ -50,5 +50,10 @@ def note(line: str) -> None:
     print(escaped(line), file=sys.stderr, flush=True)
 
 
+def note_doubtful_drafts(folders: Iterable[object]) -> None:
+    for folder in folders:
+        note(f"{folder} holds another run's drafts. If that run is over, remove it.")
+
+
 def complain(message: str) -> None:
     note("keras-tokenize: " + " ".join(line.strip() for line in message.splitlines()))

@@ -8,10 +8,10 @@ from typing import BinaryIO
 
 # How much of a stream's start `is_utf_16` is given.
 HEAD_BYTES = 4096
+UTF_8_FAULT = "the text is not valid UTF-8. Save it as UTF-8."
 UTF_16_FAULT = "this is UTF-16 or binary data. Save it as UTF-8."
 
 _NUL_OF_UTF_16 = re.compile(rb"\A[^\r\n]*\0|\0[\r\n]|[\r\n]\0")
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def is_utf_16(head: bytes) -> bool:
@@ -42,16 +42,24 @@ def read_lines(stream: BinaryIO, max_bytes: int) -> Iterator[str]:
 
 def line_fault(line: str, max_bytes: int) -> str | None:
     """What is wrong with a line from `read_lines` and what to do about it, or `None`."""
-    if len(line.encode(errors="surrogateescape")) > max_bytes:
+    if is_longer(line, max_bytes):
         return f"the line is longer than the limit of {max_bytes} bytes. Split it."
     # PowerShell's `>>` appends UTF-16 to a file that began as UTF-8.
     if line.startswith("\0") or line.endswith("\0"):
         return UTF_16_FAULT
     if not is_unicode(line):
-        return "the text is not valid UTF-8. Save it as UTF-8."
+        return UTF_8_FAULT
     return None
+
+
+def is_longer(line: str, max_bytes: int) -> bool:
+    # A character has at most four bytes, so most lines need not be encoded.
+    return 4 * len(line) > max_bytes and len(line.encode(errors="surrogateescape")) > max_bytes
 
 
 def is_unicode(text: str) -> bool:
     """False if `text` holds a lone surrogate, which is how Python keeps an undecodable byte."""
-    return text.isascii() or not _LONE_SURROGATE.search(text)
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False

@@ -1,24 +1,18 @@
-"""The records of a text or JSON Lines file, gzipped or not. Each line is one."""
+"""The records of a file: the lines of text or JSON Lines, compressed or not, or Parquet's rows."""
 
-import gzip
 import io
 import json
 import re
-import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, BinaryIO, Literal, NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, Literal, NamedTuple, get_args
 
 from keras_tokenize import limits
-from keras_tokenize.corpus.lines import (
-    HEAD_BYTES,
-    UTF_16_FAULT,
-    is_unicode,
-    is_utf_16,
-    line_fault,
-    read_lines,
-)
-from keras_tokenize.errors import shown
+from keras_tokenize.corpus.compression import DamageError, unpacked
+from keras_tokenize.corpus.file_kinds import UnreadableError, file_kind
+from keras_tokenize.corpus.kept_fields import FieldType, converted
+from keras_tokenize.corpus.lines import UTF_8_FAULT, is_longer, is_unicode, line_fault, read_lines
+from keras_tokenize.errors import check_choice, shown
 
 Format = Literal["auto", "text", "jsonl"]
 
@@ -26,59 +20,110 @@ MAX_RECORD_BYTES = 16 << 20
 SHARD_BYTES = 64 << 20
 # An empty line gets this as its `fault`. Such lines are counted, but they are not errors.
 BLANK = "blank"
-_JSON_NAME = re.compile(r".*\.(jsonl?|ndjson|jsonlines)(\.gz(ip)?)?", re.I | re.S)
+# A `fault` that starts like this stands for data that could not be read, of any amount.
+DAMAGED = "the file is cut short or damaged here"
+_JSON_NAME = re.compile(r".*\.(jsonl?|ndjson|jsonlines)(\.(gz(ip)?|zstd?|bz(ip)?2))?", re.I | re.S)
 _EXCERPT = 1000
-_GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
+# `int` refuses numbers of thousands of digits, and one in another field must not spoil a record.
+_JSON = json.JSONDecoder(parse_int=lambda text: int(text) if len(text) < 600 else float(text))
 
 
 class Record(NamedTuple):
-    """A line, counted from 1. With a `fault`, `text` is the line as it stands in the file."""
+    """A line or row, counted from 1. With a `fault`, `text` is the line as it is in the file."""
 
     line: int
     text: str
     fault: str | None = None
+    kept: tuple[Any, ...] = ()
 
 
 @dataclass(frozen=True)
 class RecordReader:
-    """With `format="auto"`, `.jsonl`, `.ndjson` and `.json` are JSON Lines, and the rest text."""
+    """With `format="auto"`, `.jsonl`, `.ndjson` and `.json` are JSON Lines, and the rest text.
+
+    Parquet and compression are told by a file's first bytes. `keep` maps the fields that go into
+    `Record.kept` to their types, where `None` takes any integer, float or string as it is.
+    """
 
     format: Format = "auto"
     text_field: str = "text"
     max_record_bytes: int = MAX_RECORD_BYTES
+    keep: Mapping[str, FieldType | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.format not in ("auto", "text", "jsonl"):
-            raise ValueError(f"format is {shown(self.format)}: choose one of auto, text, jsonl.")
+        check_choice("format", self.format, get_args(Format))
         if not 0 < self.max_record_bytes <= limits.MAX_TEXT_BYTES:
             raise ValueError(f"max_record_bytes must be from 1 to {limits.MAX_TEXT_BYTES}.")
+
+    def part_starts(self, file: BinaryIO, name: str, size: int, part_bytes: int) -> list[int]:
+        """Where the file can be cut into parts of about `part_bytes`. It checks the file too."""
+        kind = file_kind(file, name)
+        if kind == "parquet":
+            return self._table(file).part_starts(part_bytes)
+        if self.keep and size and not self._is_json(name):
+            raise UnreadableError(
+                f"plain text has no field {shown(next(iter(self.keep)))} to keep. "
+                "If it is JSON Lines, give the format jsonl."
+            )
+        return list(range(0, max(size, 1), part_bytes)) if kind == "plain" else [0]
 
     def read(
         self, file: BinaryIO, name: str, start: int = 0, end: int | None = None
     ) -> Iterator[Record]:
-        """The lines that begin in the bytes from `start` to `end`."""
-        is_json = self.format == "jsonl" or (self.format == "auto" and _JSON_NAME.fullmatch(name))
+        """The lines, or the row groups, that begin in the bytes from `start` to `end`."""
         number = 0
         try:
-            if holds_utf_16(file):
-                yield Record(1, "", UTF_16_FAULT)
+            kind = file_kind(file, name)
+            if kind == "parquet":
+                for number, row in enumerate(self._table(file).rows(start, end), 1):
+                    yield self._row_record(number, row)
                 return
-            stream = _unzipped(file)
-            if stream is file:
-                stream = io.BufferedReader(_WholeLines(file, start, end))
-            for number, line in enumerate(read_lines(stream, self.max_record_bytes), 1):
-                yield self._record(number, line, bool(is_json))
-        except _GZIP_ERRORS as error:
-            yield Record(number + 1, "", f"the gzip data is cut short or damaged here ({error}).")
+            stream = _WholeLines(file, start, end) if kind == "plain" else unpacked(file)
+            is_json = self._is_json(name)
+            lines = read_lines(io.BufferedReader(stream), self.max_record_bytes)
+            for number, line in enumerate(lines, 1):
+                yield self._line_record(number, line, is_json)
+        except UnreadableError as error:
+            yield Record(1, "", str(error))
+        except DamageError as error:
+            yield _damaged(number + 1, error)
 
-    def _record(self, number: int, line: str, is_json: bool) -> Record:
+    def _is_json(self, name: str) -> bool:
+        if self.format == "auto":
+            return bool(_JSON_NAME.fullmatch(name))
+        return self.format == "jsonl"
+
+    def _table(self, file: BinaryIO) -> Any:
+        # PyArrow comes with Beam, and `verify` reads other files without either.
+        from keras_tokenize.corpus.parquet import Table
+
+        return Table(file, self.text_field, list(self.keep))
+
+    def _row_record(self, number: int, row: tuple[Any, ...] | DamageError) -> Record:
+        if isinstance(row, DamageError):
+            return _damaged(number, row)
+        data, *values = row
+        if data is None:
+            return Record(number, "", f"the field {shown(self.text_field)} is null.")
+        text = data.decode(errors="surrogateescape")
+        if len(data) > self.max_record_bytes:
+            fault = f"the text is longer than the limit of {self.max_record_bytes} bytes. Split it."
+            return Record(number, text[:_EXCERPT], fault)
+        if not is_unicode(text):
+            return Record(number, text, UTF_8_FAULT)
+        try:
+            return Record(number, text, None, self._kept(values))
+        except ValueError as error:
+            return Record(number, text, str(error))
+
+    def _line_record(self, number: int, line: str, is_json: bool) -> Record:
         if fault := line_fault(line, self.max_record_bytes):
-            is_whole = len(line.encode(errors="surrogateescape")) <= self.max_record_bytes
-            return Record(number, line if is_whole else line[:_EXCERPT], fault)
+            is_cut = is_longer(line, self.max_record_bytes)
+            return Record(number, line[:_EXCERPT] if is_cut else line, fault)
         if not line.strip(" \t"):
             return Record(number, "", BLANK)
         try:
-            return Record(number, self._field(line) if is_json else line)
+            return self._json_record(number, line) if is_json else Record(number, line)
         except json.JSONDecodeError as error:
             fault = (
                 f"broken JSON at column {error.colno} ({error.msg}). Put one object on each line."
@@ -89,46 +134,32 @@ class RecordReader:
         except ValueError as error:
             return Record(number, line, str(error))
 
-    def _field(self, line: str) -> str:
-        # `int` refuses very long numbers. No number is used here, so they are read as floats.
-        document, name = json.loads(line, parse_int=float), shown(self.text_field)
+    def _json_record(self, number: int, line: str) -> Record:
+        document = _JSON.decode(line)
         if not isinstance(document, dict):
             raise ValueError("the line is not a JSON object. Put one object on each line.")
-        if self.text_field not in document:
-            raise ValueError(f"there is no field {name}, only {shown(list(document))}.")
-        text = document[self.text_field]
+        text, *values = (_field(document, name) for name in (self.text_field, *self.keep))
         if not isinstance(text, str):
-            raise ValueError(f"the field {name} is not a string.")
-        if not is_unicode(text):
-            raise ValueError(
-                f"the field {name} has half of a surrogate pair, which UTF-8 cannot hold."
-            )
-        return text
+            raise ValueError(f"the field {shown(self.text_field)} is not a string.")
+        return Record(number, text, None, self._kept(values))
+
+    def _kept(self, values: list[Any]) -> tuple[Any, ...]:
+        return tuple(map(converted, self.keep, values, self.keep.values()))
 
 
-def can_split(file: BinaryIO) -> bool:
-    """Whether parts of the file can be read by themselves."""
-    return not _is_gzip(file)
+def _field(document: dict[str, Any], name: str) -> Any:
+    if name not in document:
+        raise ValueError(f"there is no field {shown(name)}, only {shown(list(document))}.")
+    value = document[name]
+    if isinstance(value, str) and not is_unicode(value):
+        raise ValueError(
+            f"the field {shown(name)} has half of a surrogate pair, which UTF-8 cannot hold."
+        )
+    return value
 
 
-def holds_utf_16(file: BinaryIO) -> bool:
-    """Whether the file, once unzipped, starts as UTF-16 or binary data does."""
-    try:
-        return is_utf_16(_unzipped(file).read(HEAD_BYTES))
-    except _GZIP_ERRORS:
-        return False  # Reading the records reports the damage, with the line where it starts.
-    finally:
-        file.seek(0)
-
-
-def _is_gzip(file: BinaryIO) -> bool:
-    magic = file.read(2)
-    file.seek(0)
-    return magic == b"\x1f\x8b"
-
-
-def _unzipped(file: BinaryIO) -> Any:
-    return gzip.GzipFile(fileobj=file, mode="rb") if _is_gzip(file) else file
+def _damaged(number: int, error: DamageError) -> Record:
+    return Record(number, "", f"{DAMAGED} ({error}). Copy or download it again.")
 
 
 class _WholeLines(io.RawIOBase):

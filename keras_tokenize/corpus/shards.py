@@ -3,81 +3,125 @@
 import json
 import os
 import socket
-import tempfile
 import uuid
 from collections import Counter
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import apache_beam as beam
-import tensorflow as tf
-from apache_beam.io.filesystems import FileSystems
+import numpy as np
 
-from keras_tokenize.batching import batches, id_lists
-from keras_tokenize.corpus.paths import Output, Part, open_bytes
-from keras_tokenize.corpus.records import BLANK, RecordReader
+from keras_tokenize.corpus import storage
+from keras_tokenize.corpus.examples import tfrecords
+from keras_tokenize.corpus.output import Output
+from keras_tokenize.corpus.parts import Part
+from keras_tokenize.corpus.progress import Marks
+from keras_tokenize.corpus.records import BLANK, DAMAGED, Record, RecordReader
+from keras_tokenize.corpus.rows import Cut, Packer, Rows
 from keras_tokenize.layers.tokenizer import Tokenizer
 
-COUNTS = ("records", "tokens", "blank", "bad")
+COUNTS = ("records", "rows", "tokens", "cut_records", "cut_tokens", "blank", "bad", "damaged")
+_BATCH_RECORDS, _BATCH_CHARACTERS = 16384, 2 << 20
 
 
 class Draft(NamedTuple):
-    """A finished part. The line numbers in `bad_records` count from the part's start."""
+    """A finished part. The line numbers in `bad_records` count from the part's start.
+
+    A file that would be empty does not exist.
+    """
 
     part: Part
     shard: str
+    shard_bytes: int
     bad_records: str
     counts: dict[str, int]
     worker: str
 
 
 class WriteShard(beam.DoFn):
-    def __init__(self, tok: Tokenizer, reader: RecordReader, output: Output) -> None:
-        self._config = tok.get_config() | {"dtype": "int32"}
-        self._reader, self._output = reader, output
+    def __init__(
+        self, tok: Tokenizer, reader: RecordReader, output: Output, pack: int | None
+    ) -> None:
+        self._config = tok.get_config() | {"dtype": "int32", "sequence_length": None}
+        self._cut, self._reader, self._output, self._pack = Cut.of(tok), reader, output, pack
 
     def setup(self) -> None:
         self._tok = Tokenizer.from_config(self._config)
 
     def process(self, part: Part) -> Iterator[Draft]:
         # A runner may retry a part, or run it twice at once, so each attempt gets its own files.
-        stem = f"{self._output.drafts}{part.number}-{uuid.uuid4().hex}"
-        shard, bad_records = f"{stem}.tfrecord", f"{stem}.jsonl"
+        attempt = uuid.uuid4().hex
+        stem = f"{self._output.drafts}{part.number}-{attempt}"
+        shard, bad = storage.NewFile(f"{stem}.tfrecord"), storage.NewFile(f"{stem}.jsonl")
+        marks = Marks(self._output, part, attempt)
         counts = Counter(dict.fromkeys(COUNTS, 0))
-        with (
-            open_bytes(part.path) as source,
-            FileSystems.create(shard) as shard_file,
-            FileSystems.create(bad_records) as bad_file,
-        ):
-            records = self._reader.read(source, part.path, part.start, part.end)
-            for batch in batches(records, lambda record: len(record.text)):
-                texts = [record.text for record in batch if record.fault is None]
-                bad = [record for record in batch if record.fault not in (None, BLANK)]
-                rows = id_lists(self._tok, texts)
-                shard_file.write(_tfrecords(rows))
-                bad_file.writelines(json.dumps(record).encode() + b"\n" for record in bad)
-                counts.update(records=len(rows), tokens=sum(map(len, rows)))
-                counts.update(blank=len(batch) - len(rows) - len(bad), bad=len(bad))
-        FileSystems.create(f"{self._output.drafts}{part.number}.done").close()
+        with storage.naming_failures(self._output.folder):
+            with shard, bad:
+                for rows in self._packed(self._tokenized(part, bad, marks, counts)):
+                    self._check_run()
+                    shard.write(tfrecords(rows, self._reader.keep))
+                    counts.update(rows=len(rows.splits) - 1, tokens=len(rows.ids))
+            self._check_run()
+            marks.finished()
         for name, count in counts.items():
             beam.metrics.Metrics.counter("keras_tokenize", name).inc(count)
-        yield Draft(part, shard, bad_records, dict(counts), f"{socket.gethostname()} {os.getpid()}")
+        worker = f"{socket.gethostname()} {os.getpid()}"
+        yield Draft(part, shard.path, shard.size, bad.path, dict(counts), worker)
 
+    def _check_run(self) -> None:
+        """The local runner's workers outlive a killed command, and would go on for hours."""
+        if self._output.is_given_up():
+            raise storage.StorageError(f"{self._output.drafts}: the drafts have been given up.")
 
-def _tfrecords(rows: list[list[int]]) -> bytes:
-    """The rows as the bytes of a TFRecord file.
+    def _tokenized(
+        self, part: Part, bad_file: storage.NewFile, marks: Marks, counts: Counter[str]
+    ) -> Iterator[Rows]:
+        """A row for each good record. The others are counted, and the bad ones written down."""
+        for batch, position in self._batches(part):
+            self._check_run()
+            good = [record for record in batch if record.fault is None]
+            bad = [record for record in batch if record.fault not in (None, BLANK)]
+            bad_file.write("".join(json.dumps(record[:3]) + "\n" for record in bad).encode())
+            counts.update(records=len(good), bad=len(bad), blank=len(batch) - len(good) - len(bad))
+            counts.update(damaged=sum(str(record.fault).startswith(DAMAGED) for record in bad))
+            marks.passing(position)
+            if good:
+                yield self._shortened(self._rows(good), counts)
 
-    TensorFlow's writer takes only a path, and cannot reach every file system that Beam can. So it
-    writes to a local scratch file, and the caller hands the bytes to Beam.
-    """
-    example: Any = tf.train.Example()
-    ids = example.features.feature["input_ids"].int64_list
-    ids.SetInParent()  # Even with no ids, the feature has its type.
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "batch")
-        with tf.io.TFRecordWriter(str(path)) as writer:
-            for row in rows:
-                ids.value[:] = row
-                writer.write(example.SerializeToString())
-        return path.read_bytes()
+    def _batches(self, part: Part) -> Iterator[tuple[list[Record], int]]:
+        """Batches of the part's records, each with the position that the file has reached."""
+        batch, size = [], 0
+        with storage.naming_failures(part.path), storage.open_bytes(part.path) as file:
+            for record in self._reader.read(file, part.path, part.start, part.end):
+                batch.append(record)
+                size += len(record.text)
+                if record.kept:
+                    size += sum(len(value) for value in record.kept if isinstance(value, bytes))
+                if len(batch) == _BATCH_RECORDS or size >= _BATCH_CHARACTERS:
+                    yield batch, file.tell()
+                    batch, size = [], 0
+        yield batch, part.end
+
+    def _rows(self, records: list[Record]) -> Rows:
+        ids = self._tok.tokenize([record.text for record in records])
+        features: dict[str, list] = {
+            name: [[record.kept[column]] for record in records]
+            for column, name in enumerate(self._reader.keep)
+        }
+        return Rows(ids.values.numpy(), ids.row_splits.numpy(), features)
+
+    def _shortened(self, rows: Rows, counts: Counter[str]) -> Rows:
+        if self._cut is None:
+            return rows
+        short = self._cut.apply(rows)
+        lost = np.diff(rows.splits - short.splits)
+        counts.update(cut_records=int(np.count_nonzero(lost)), cut_tokens=int(lost.sum()))
+        return short
+
+    def _packed(self, batches: Iterable[Rows]) -> Iterator[Rows]:
+        if self._pack is None or self._tok.end_token_id is None:
+            yield from batches
+            return
+        packer = Packer(self._pack, self._tok.end_token_id, list(self._reader.keep))
+        yield from map(packer.add, batches)
+        yield packer.rest()

@@ -1,13 +1,12 @@
 """Makes a folder appear whole or not at all, since a server may be watching its parent."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from keras_tokenize.formats.files import FilePath, is_remote
+from keras_tokenize.serving import draft_folders
 
 
 @contextmanager
@@ -17,7 +16,7 @@ def publishing(path: FilePath, overwrite: bool) -> Iterator[Path]:
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with _scratch_beside(target) as scratch:
-        draft, replaced = scratch / "draft", scratch / "replaced"
+        draft, replaced = scratch / draft_folders.NEW_MODEL, scratch / draft_folders.OLD_MODEL
         draft.mkdir()
         yield draft
         check_destination(path, overwrite)
@@ -35,17 +34,14 @@ def publishing(path: FilePath, overwrite: bool) -> Iterator[Path]:
 
 @contextmanager
 def _scratch_beside(target: Path) -> Iterator[Path]:
-    """A rename cannot cross file systems, so the draft is made next to its target.
-
-    `tempfile` makes a folder that only its owner can read, and on Windows the draft would inherit
-    that. TF Serving takes any name that parses as a number for a version, and this one never does.
-    """
-    scratch = target.with_name(f".partial-{secrets.token_hex(4)}")
-    scratch.mkdir()
+    """A rename cannot cross file systems, so the draft is made next to its target."""
+    draft_folders.sweep(target.parent)
+    scratch = target.with_name(draft_folders.new_name())
     try:
+        draft_folders.hold(scratch)
         yield scratch
     finally:
-        shutil.rmtree(scratch)
+        draft_folders.discard(scratch)
 
 
 def check_destination(path: FilePath, overwrite: bool) -> None:

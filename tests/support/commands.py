@@ -40,7 +40,7 @@ def run_installed(*words, stdin=b"", cwd=None, **variables):
 
 def run(*words, stdin=b"", terminal=False):
     """Runs the command in this process, which saves importing TensorFlow each time."""
-    out, err = _Terminal() if terminal else io.StringIO(), io.StringIO()
+    out, err = (_Terminal() if terminal else io.StringIO() for _ in range(2))
     with (
         mock.patch.dict(os.environ, NO_COLOR=""),
         mock.patch("sys.stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin)))),

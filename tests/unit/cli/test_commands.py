@@ -28,6 +28,15 @@ def test_each_line_of_standard_input_is_a_text(source):
     assert run("decode", source, stdin=b"0 1\n[1, 3, 0]\n").out == "ab\nb\na\n"
 
 
+def test_count_prints_the_number_of_tokens_in_each_text(source):
+    assert run("encode", source, "--count", "a b a") == (0, "3\n", "")
+    assert run("encode", source, "--count", stdin=b"a b\n\nb") == (0, "2\n0\n1\n", "")
+    assert run("encode", source, "--count", "--json", "a b").out == '{"text": "a b", "count": 2}\n'
+    assert (
+        run("encode", source, "--count", "a b", "a", terminal=True).err == "3 tokens in 2 texts\n"
+    )
+
+
 @pytest.mark.parametrize("data", ["é a\rb\r", "é a\r\n\ufeffb"])
 def test_line_ends_and_byte_order_marks_change_nothing(data, source):
     assert run("encode", source, stdin=data.encode()) == (0, "4 0\né a\n1\nb\n", "")

@@ -1,24 +1,42 @@
 """Corpus files as people save them."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
+import pickle
 import random
+import tarfile
+import tracemalloc
+import zipfile
 
+import numpy as np
 import pytest
+import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_tokenize.corpus.records import BLANK, RecordReader
+from keras_tokenize.corpus.records import BLANK, DAMAGED, RecordReader
 
 TEXTS = ["naïve café", "  two\u2028 spaces\x0c\x00 ", "你好"]
+ZSTD = zstandard.ZstdCompressor(write_checksum=True).compress
+PACKERS = {"gzip": gzip.compress, "zstd": ZSTD, "bzip2": bz2.compress}
+each_packer = pytest.mark.parametrize("pack", PACKERS.values(), ids=PACKERS)
+
+
+def with_long_window(data):
+    """As `zstd --long=31` writes a stream."""
+    settings = zstandard.ZstdCompressionParameters(window_log=31)
+    stream = zstandard.ZstdCompressor(compression_params=settings).compressobj()
+    return stream.compress(data) + stream.flush()
 
 
 def read(data, name="a.txt", **options):
     return list(RecordReader(**options).read(io.BytesIO(data), name))
 
 
-@pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "A.NDJSON.gz"])
+@pytest.mark.parametrize("name", ["a.txt", "a.jsonl", "A.NDJSON.gz", "a.jsonl.zst", "a.json.bz2"])
 @pytest.mark.parametrize(
     "save",
     [
@@ -29,8 +47,10 @@ def read(data, name="a.txt", **options):
         lambda data: data.replace(b"\n", b"\r"),
         lambda data: data.replace(b"\n", b"\n\n \t\n"),
         lambda data: data.replace(b"\n", b"\n\xef\xbb\xbf"),
-        gzip.compress,
-        lambda data: gzip.compress(data[:9]) + gzip.compress(data[9:]),
+        *PACKERS.values(),
+        *(lambda data, p=p: p(data[:9]) + p(b"") + p(data[9:]) for p in PACKERS.values()),
+        lambda data: b"\x50\x2a\x4d\x18\x04\0\0\0meta" + ZSTD(data),
+        lambda data: with_long_window(data),
     ],
 )
 def test_every_way_of_saving_gives_the_same_texts(name, save):
@@ -58,7 +78,7 @@ def test_every_way_of_saving_gives_the_same_texts(name, save):
 def test_a_bad_line_is_named_and_spoils_no_other(line, cause):
     data = b'{"text": ""}\n' + line + b'\n{"text": "b"}'
     first, bad, last = read(data, "a.jsonl", max_record_bytes=200_000)
-    assert (first, last) == ((1, "", None), (3, "b", None))
+    assert (first, last) == ((1, "", None, ()), (3, "b", None, ()))
     assert bad.line == 2 and cause in bad.fault
 
 
@@ -76,7 +96,119 @@ def test_a_gzip_that_was_cut_short_gives_its_whole_lines_and_then_says_so():
     assert "damaged" in read(data[:-8] + bytes(8))[-1].fault
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@each_packer
+def test_no_cut_and_no_damage_goes_unnoticed(pack):
+    first, second = pack(b"one\ntwo\n"), pack(b"three\nfour\n" * 9)
+    texts = ["one", "two", *["three", "four"] * 9]
+    for at in range(1, len(second)):
+        *whole, last = read(first + second[:at])
+        assert [record.text for record in whole] == texts[: len(whole)]
+        assert len(whole) >= 2 and last.fault.startswith(DAMAGED)
+        # Some bytes, such as gzip's date, do not matter.
+        records = read(first + second[:at] + bytes([second[at] ^ 16]) + second[at + 1 :])
+        assert [r.text for r in records] == texts or records[-1].fault.startswith(DAMAGED)
+
+
+@each_packer
+def test_a_failing_disk_is_not_taken_for_damage(pack):
+    class Failing(io.BytesIO):
+        def read(self, size):
+            if self.tell() > 150_000:
+                raise OSError(5, "Input/output error")
+            return super().read(size)
+
+    data = pack(random.Random(0).randbytes(200_000).hex().encode())
+    with pytest.raises(OSError, match="Input/output"):
+        list(RecordReader().read(Failing(data), "a"))
+
+
+def test_a_file_that_unpacks_to_a_gigabyte_is_read_in_little_memory():
+    data = ZSTD(b"a" * (128 << 20)) * 8 + ZSTD(b"\nb")
+    tracemalloc.start()
+    try:
+        long, last = read(data, max_record_bytes=1000)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert "longer than" in long.fault and last.text == "b" and peak < 150e6
+
+
+def archive(kind):
+    data, text = io.BytesIO(), b"one\ntwo\n"
+    if kind == "zip":
+        with zipfile.ZipFile(data, "w") as file:
+            file.writestr("a.txt", text)
+    else:
+        with tarfile.open(fileobj=data, mode=f"w:{kind}") as file:
+            (entry := tarfile.TarInfo("a.txt")).size = len(text)
+            file.addfile(entry, io.BytesIO(text))
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (lzma.compress(b"one\n"), "an xz file"),
+        (archive("zip"), "a zip archive"),
+        (archive(""), "a tar archive"),
+        (archive("gz"), "a tar archive"),
+        (b"%PDF-1.7\n1 0 obj\n", "a PDF"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n", "Git LFS"),
+        (gzip.compress(gzip.compress(b"one\n")), "binary data"),
+        (pickle.dumps(TEXTS), "binary data"),
+        (np.arange(9).tobytes(), "binary data"),
+        (b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(99), "binary data"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_other_formats_are_refused(data, cause):
+    with pytest.raises(ValueError, match=cause):
+        RecordReader().part_starts(io.BytesIO(data), "a", len(data), 99)
+
+
+def test_random_bytes_are_refused_wherever_their_line_ends_fall():
+    for seed in range(300):
+        (record,) = read(b"header\n" + random.Random(seed).randbytes(2000))
+        assert "binary data" in record.fault
+
+
+@pytest.mark.parametrize("text", ["PAR1 is a receptor", "BZh9 is a mark", "PK", "\x1b[1ma\x08é"])
+def test_text_that_starts_like_another_format_is_text(text):
+    assert [(record.text, record.fault) for record in read(text.encode())] == [(text, None)]
+
+
+@pytest.mark.parametrize(
+    ("value", "wanted", "expected"),
+    [
+        ("9007199254740993", "int", 2**53 + 1),
+        ("-9223372036854775808", "int", -(2**63)),
+        ("3.0", "int", 3),
+        ("true", "int", 1),
+        ("1", "float", 1.0),
+        ('"é"', "string", "é".encode()),
+        ("18446744073709551615", "string", b"18446744073709551615"),
+        ("9223372036854775808", "int", "too large for an int64. Keep it as 'y:string'"),
+        ("1e39", "float", "too large for a float32"),
+        ("9" * 400, "float", "too large for a float32"),
+        ("0.5", "int", "Keep it as 'y:float'"),
+        ("NaN", "int", "Keep it as 'y:float'"),
+        ('"7"', "int", "Keep it as 'y:string'"),
+        ("null", "string", "'y' is null"),
+        ("[1]", "int", "not an integer, float or string"),
+        ('"\\ud83d"', "string", "surrogate"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_kept_value_is_exact_or_its_record_is_bad(value, wanted, expected):
+    line = f'{{"text": "a", "y": {value}, "unused": {"9" * 5000}}}'
+    (record,) = read(line.encode(), "a.jsonl", keep={"y": wanted})
+    if isinstance(expected, str):
+        assert expected in record.fault and record.text == line
+    else:
+        assert record.kept == (expected,) and type(record.kept[0]) is type(expected)
+
+
+@pytest.mark.parametrize("pack", [bytes, *PACKERS.values()])
 @pytest.mark.parametrize("text", ["one\ntwo\n", "Привет\r\nмир", "Привет мир", "上海\n你好\n"])
 @pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"])
 def test_utf_16_is_not_misread(encoding, text, pack):

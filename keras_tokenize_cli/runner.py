@@ -1,0 +1,97 @@
+"""Runs a Beam pipeline so that a failure is one line, and never a wait without end."""
+
+import contextlib
+import logging
+import os
+import queue
+import tempfile
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
+
+from keras_tokenize.corpus.storage import reported_failure
+
+# Beam's default runner would first download a program.
+_LOCAL_RUNNER = "FnApiRunner"
+
+
+def beam_options(flags: list[str]) -> PipelineOptions:
+    options = PipelineOptions(flags)
+    standard = options.view_as(StandardOptions)
+    standard.runner = standard.runner or _LOCAL_RUNNER
+    # Beam hands unknown options to the runner. The local runner would ignore a mistyped one.
+    if standard.runner == _LOCAL_RUNNER:
+        known = PipelineOptions([]).get_all_options().keys()
+        passed = PipelineOptions(flags).get_all_options(retain_unknown_options=True)
+        if unknown := passed.keys() - known:
+            raise ValueError(f"--{min(unknown)} is an option of neither this command nor Beam.")
+    return options
+
+
+def run_to_the_end(pipeline: beam.Pipeline, options: PipelineOptions) -> None:
+    if options.view_as(StandardOptions).runner == _LOCAL_RUNNER:
+        logging.disable(logging.CRITICAL)  # It logs the traceback of each error that it raises.
+    try:
+        if _has_processes(options):
+            _run_watching_workers(pipeline)
+        else:
+            pipeline.run().wait_until_finish()
+    except Exception as error:
+        if failure := reported_failure(error):
+            raise failure from error
+        raise
+
+
+@contextlib.contextmanager
+def holding_worker_logs(options: PipelineOptions) -> Iterator[None]:
+    """Holds back what worker processes log, and shows it if the run fails for no known reason."""
+    if not _has_processes(options):
+        yield
+        return
+    with tempfile.TemporaryFile() as log, open(os.dup(2), "w", errors="replace") as stderr:
+        os.dup2(log.fileno(), 2)
+        try:
+            with contextlib.redirect_stderr(stderr):
+                yield
+        except OSError:
+            raise
+        except Exception:
+            log.seek(0)
+            stderr.write(log.read().decode(errors="replace"))
+            raise
+        finally:
+            os.dup2(stderr.fileno(), 2)
+
+
+def _has_processes(options: PipelineOptions) -> bool:
+    return options.view_as(DirectOptions).direct_running_mode == "multi_processing"
+
+
+def _run_watching_workers(pipeline: beam.Pipeline) -> None:
+    """The local runner waits forever for a worker process that has died.
+
+    Only its thread that started the process notices, and ends with an error. So the pipeline runs
+    on a thread of its own, and this one waits for the pipeline's end or for that error.
+    """
+    outcomes: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+
+    def run() -> None:
+        try:
+            pipeline.run().wait_until_finish()
+            outcomes.put(None)
+        except BaseException as error:
+            outcomes.put(error)
+
+    def notice(failure: Any) -> None:
+        # Other threads fail too, as they lose their connections to the worker.
+        if failure.thread.name == "run_worker":
+            advice = "If the system killed it for lack of memory, use fewer workers."
+            outcomes.put(ChildProcessError(f"{failure.exc_value}. {advice}"))
+
+    threading.excepthook = notice
+    threading.Thread(target=run, daemon=True).start()
+    if error := outcomes.get():
+        raise error
