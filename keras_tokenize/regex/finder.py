@@ -11,9 +11,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_tokenize.arrays import Tensor, before
+from keras_tokenize.arrays import Tensor, before, place, positions, take
+from keras_tokenize.runtime.flow import branch
+from keras_tokenize.text import Text
 from keras_tokenize.text.char_masks import MaskReader
-from keras_tokenize.text.char_sets import CharSet
+from keras_tokenize.text.char_sets import REPLACEMENT_CHARACTER, CharSet
 
 
 class Segments(NamedTuple):
@@ -52,3 +54,21 @@ def changes(*masks: Tensor) -> Tensor:
 
 def run_starts(mask: Tensor) -> Tensor:
     return mask & ~before(mask)
+
+
+def classes_of_chars(text: Text, table: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Where each character starts, its entry in a `dense_table`, and `text.inside_char`."""
+    at, code_points, inside = branch(
+        text.is_ascii,
+        lambda: (tf.range(text.size), tf.cast(text.data, tf.int32), tf.zeros([text.size], tf.bool)),
+        lambda: (*_decode(text), text.inside_char),
+    )
+    return at, take(table, tf.minimum(code_points, table.shape[0] - 1)), inside
+
+
+def _decode(text: Text) -> tuple[Tensor, Tensor]:
+    """Where each character starts, and its code point."""
+    at, wide = positions(~text.inside_char), text.wide_chars
+    narrow = tf.where(text.data < 0x80, tf.cast(text.data, tf.int32), REPLACEMENT_CHARACTER)
+    decoded = tf.where(text.leads.two, place(wide.code_points, wide.at, text.size), narrow)
+    return at, take(decoded, at)

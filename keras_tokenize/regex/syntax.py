@@ -5,14 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from keras_tokenize.errors import shown
+from keras_tokenize.formats.pattern_scanner import THIRD_CASES, PatternScanner, check_depth
+from keras_tokenize.formats.pattern_scanner import Unsupported as Unsupported
 from keras_tokenize.text.char_sets import ANY, CharSet, named, unicode_property
-
-MAX_PATTERN_CHARS = 10_000
-MAX_DEPTH = 32
-
-
-class Unsupported(Exception):
-    """Its message names the construct."""
 
 
 @dataclass(frozen=True)
@@ -56,13 +51,12 @@ class _Options(NamedTuple):
 
 _NEWLINE = CharSet.of("\n")
 _END = Ahead(ANY, negated=True)
-_CONTROLS = dict(zip("tnrfvae", "\t\n\r\f\v\a\x1b", strict=True))
+_BY_NUMBER = r"\\(?:x\{([0-9a-fA-F]{1,6})\}|x([0-7][0-9a-fA-F])|u([0-9a-fA-F]{4}))"
 _SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _COUNT = r"\{(?:([0-9]{1,6})|(?!,\})([0-9]{0,6}),([0-9]{0,6}))\}"
 _POSIX = (
     r"(\^?)(alnum|alpha|ascii|blank|cntrl|digit|graph|lower|print|punct|space|upper|word|xdigit):]"
 )
-_OTHER_CASES = {"s": "ſ", "k": "\u212a"}
 # Ignoring case, these pairs match one character too, such as ß or ﬁ.
 _LIGATURES = ("ss", "st", "ff", "fi", "fl")
 
@@ -75,27 +69,14 @@ def parse(pattern: str) -> Node:
     return node
 
 
-class _Parser:
+class _Parser(PatternScanner):
     def __init__(self, pattern: str) -> None:
-        self._pattern = pattern
-        self._at = 0
+        super().__init__(pattern)
         # The letters of any case that may stand right before this place.
         self._open_letters = ""
 
-    def eat(self, expression: str) -> re.Match[str] | None:
-        found = re.compile(expression, re.DOTALL).match(self._pattern, self._at)
-        if found:
-            self._at = found.end()
-        return found
-
-    def need(self, expression: str, otherwise: str) -> re.Match[str]:
-        if found := self.eat(expression):
-            return found
-        raise Unsupported(otherwise)
-
     def choice(self, options: _Options) -> Node:
-        if options.depth > MAX_DEPTH:
-            raise Unsupported(f"groups nested more than {MAX_DEPTH} deep")
+        check_depth(options.depth, "groups")
         letters_before, letters_after = self._open_letters, ""
         found: list[Node] = []
         while not found or self.eat(r"\|"):
@@ -157,7 +138,7 @@ class _Parser:
             return self.brackets(options._replace(depth=options.depth + 1))
         if chars := self.class_escape(options, "onig_word"):
             return chars
-        char = self.char()
+        char = self.char(_BY_NUMBER)
         if not options.any_case:
             return CharSet.of(char)
         if any(letter + char.lower() in _LIGATURES for letter in self._open_letters):
@@ -184,8 +165,7 @@ class _Parser:
         return _atomic(body) if kind == ">" else body
 
     def brackets(self, options: _Options) -> CharSet:
-        if options.depth > MAX_DEPTH:
-            raise Unsupported(f"classes nested more than {MAX_DEPTH} deep")
+        check_depth(options.depth, "classes")
         negated = self.eat(r"\^")
         chars = self.members(options)
         while self.eat("&&"):
@@ -214,11 +194,11 @@ class _Parser:
         return CharSet.union(found)
 
     def char_range(self) -> CharSet:
-        first = last = self.char()
+        first = last = self.char(_BY_NUMBER)
         if self.eat(r"-(?!\]|&&|\Z)"):
             if self.eat(r"\["):
                 raise Unsupported("a range that ends with a class")
-            last = self.char()
+            last = self.char(_BY_NUMBER)
         if last < first:
             raise Unsupported(f"the backward range {shown(first + '-' + last)}")
         return CharSet((ord(first), ord(last) + 1))
@@ -242,21 +222,6 @@ class _Parser:
             return ~chars if (found[1] == "P") != bool(found[2]) else chars
         return None
 
-    def char(self) -> str:
-        number = r"\\(?:x\{([0-9a-fA-F]{1,6})\}|x([0-7][0-9a-fA-F])|u([0-9a-fA-F]{4}))"
-        if found := self.eat(number):
-            code_point = int(found[1] or found[2] or found[3], 16)
-            if code_point > 0x10FFFF or 0xD800 <= code_point <= 0xDFFF:
-                raise Unsupported(f"{found[0]}, which is no character")
-            return chr(code_point)
-        if not self.eat(r"\\"):
-            return self.need(".", "a [ that is never closed")[0]
-        char = self.need(".", "a backslash at its end")[0]
-        if char.isascii() and char.isalnum() and char not in _CONTROLS:
-            kind = "backreference or octal escape" if char.isdigit() or char == "k" else "escape"
-            raise Unsupported(f"the {kind} \\{char}")
-        return _CONTROLS.get(char, char)
-
 
 def _with_flags(options: _Options, flags: re.Match[str]) -> _Options:
     on, off = flags[1], flags[2] or ""
@@ -271,7 +236,7 @@ def _any_case(chars: CharSet) -> CharSet:
     if not chars.is_ascii and (chars & unicode_property("L", "M", "Nl", "So")).flips[-1:] > (0x80,):
         raise Unsupported("letters or symbols outside ASCII that ignore case")
     letters = [c for c in "abcdefghijklmnopqrstuvwxyz" if chars.holds([ord(c), ord(c) - 32]).any()]
-    return chars | CharSet.of("".join(c + c.upper() + _OTHER_CASES.get(c, "") for c in letters))
+    return chars | CharSet.of("".join(c + c.upper() + THIRD_CASES.get(c, "") for c in letters))
 
 
 def _atomic(node: Node) -> Node:

@@ -14,14 +14,12 @@ states    q0          q4
 
 import tensorflow as tf
 
-from keras_tokenize.arrays import Tensor, after, place, positions, take
+from keras_tokenize.arrays import Tensor, after, place, take
 from keras_tokenize.regex import syntax as syntax
 from keras_tokenize.regex.automata.compiler import CUT, MATCHED, compile_automata
-from keras_tokenize.regex.finder import Finder, Segments
-from keras_tokenize.runtime.flow import branch, loop
-from keras_tokenize.text import Text
+from keras_tokenize.regex.finder import Finder, Segments, classes_of_chars
+from keras_tokenize.runtime.flow import loop
 from keras_tokenize.text.char_masks import MaskReader, whole_chars
-from keras_tokenize.text.char_sets import REPLACEMENT_CHARACTER
 
 # One scan reads at most this many symbols, which bounds the memory of the fused rows.
 _BLOCK = (1 << 17) - 1
@@ -38,12 +36,7 @@ class Automaton(Finder):
 
     def __call__(self, reader: MaskReader, starts: Tensor) -> Segments:
         text = reader.text
-        at, code_points, inside = branch(
-            text.is_ascii,
-            lambda: (tf.range(text.size), tf.cast(text.data, tf.int32), tf.zeros_like(starts)),
-            lambda: (*_decode(text), text.inside_char),
-        )
-        classes = take(self._classes, tf.minimum(code_points, self._classes.shape[0] - 1))
+        at, classes, inside = classes_of_chars(text, self._classes)
         starts_piece = tf.cast(take(starts, at), tf.int32)
 
         symbols = tf.reverse(tf.cast(classes, tf.int32) * 2 + after(starts_piece), [0])
@@ -53,14 +46,6 @@ class Automaton(Finder):
 
         verdicts = place(verdicts, at, text.size)
         return Segments(starts | ((verdicts & CUT) > 0), whole_chars(verdicts >= MATCHED, inside))
-
-
-def _decode(text: Text) -> tuple[Tensor, Tensor]:
-    """Where each character starts, and its code point."""
-    at, wide = positions(~text.inside_char), text.wide_chars
-    narrow = tf.where(text.data < 0x80, tf.cast(text.data, tf.int32), REPLACEMENT_CHARACTER)
-    decoded = tf.where(text.leads.two, place(wide.code_points, wide.at, text.size), narrow)
-    return at, take(decoded, at)
 
 
 def _entries(table: Tensor, symbols: Tensor, states: Tensor) -> Tensor:

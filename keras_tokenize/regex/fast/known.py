@@ -1,7 +1,7 @@
-"""The patterns that have a rule on masks, recognised by how they are spelled."""
+"""The patterns that have a rule on masks, recognised by what they parse to."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import product
 
 from keras_tokenize.regex.automata.search import Automaton
@@ -9,73 +9,80 @@ from keras_tokenize.regex.fast.cl100k import Cl100k
 from keras_tokenize.regex.fast.clip import Clip
 from keras_tokenize.regex.fast.gpt2 import Gpt2
 from keras_tokenize.regex.fast.o200k import O200k
+from keras_tokenize.regex.fast.shapes import Shape, shape_of
 from keras_tokenize.regex.finder import Finder
-from keras_tokenize.regex.syntax import parse
+from keras_tokenize.regex.syntax import Node, parse
 
-# The spellings in each tuple are interchangeable at their place in a pattern.
-_CONTRACTIONS = "'s|'t|'re|'ve|'m|'ll|'d", "'(?:[sdmt]|ll|ve|re)"
-_ANY_CASE = "(?i:'s|'t|'re|'ve|'m|'ll|'d)", "'(?i:[sdmt]|ll|ve|re)"
-_GPT2_RUNS = (
-    r" ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+",
-    r" ?\p{L}++| ?\p{N}++| ?[^\s\p{L}\p{N}]++",
-)
+# The forms in each tuple parse differently, but are interchangeable at their place in a pattern.
+_CONTRACTIONS = "'s|'t|'re|'ve|'m|'ll|'d"
+_ANY_CASE = f"(?i:{_CONTRACTIONS})"
+_GPT2_RUNS = r" ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+"
 _SPACES = r"\s+(?!\S)|\s+", r"\s+(?!\S)|\s"
 _LINES = r"\s*[\r\n]+", r"\s*[\r\n]"
-_WHOLE_END = r"\s++$|"
+_WHOLE_ENDS = r"\s++$|", r"\s++\z|", r"\s+\z|"
 _LEAD = r"[^\r\n\p{L}\p{N}]?"
-_WORDS = {
-    "L": (_LEAD + r"\p{L}+", _LEAD + r"+\p{L}+", _LEAD + r"+\p{L}++"),
-    "LM": (_LEAD + r"[\p{L}\p{M}]+",),
-}
-_SIGNS = {
-    "L": tuple(r" ?[^\s\p{L}\p{N}]+" + end for end in (r"[\r\n]*", r"+[\r\n]*", r"+[\r\n]*+")),
-    "LM": (r" ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*",),
-}
+_WORDS = {"L": (_LEAD + r"\p{L}+", _LEAD + r"+\p{L}+"), "LM": (_LEAD + r"[\p{L}\p{M}]+",)}
+_SIGNS = {"L": r" ?[^\s\p{L}\p{N}]+", "LM": r" ?[^\s\p{L}\p{M}\p{N}]+"}
 # To Oniguruma `{1,3}+` is a repeat of a repeat, so it takes a whole run.
 _DIGITS = {
-    r"\p{N}": 1,
-    r"\p{N}{1}": 1,
-    r"\p{N}{1,2}": 2,
-    r"\p{N}{1,3}": 3,
-    r"\p{N}{1,3}+": None,
-    r"\p{N}+": None,
+    1: (r"\p{N}",),
+    2: (r"\p{N}{1,2}", r"(?>\p{N}{1,2})"),
+    3: (r"\p{N}{1,3}", r"(?>\p{N}{1,3})"),
+    None: (r"\p{N}+", r"\p{N}{1,3}+"),
 }
 _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
-_O200K_SIGNS = r" ?[^\s\p{L}\p{N}]+[\r\n/]*"
-_CLIP_RUNS = r"[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
+_CLIP_RUNS = r"\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 _CLIP_SPECIALS = r"<\|startoftext\|>|<\|endoftext\|>|"
 
-
-def known_finder(pattern: str) -> Finder | None:
-    # Files hold line breaks both raw and escaped.
-    spelled = pattern.replace("\r\n", r"\r\n")
-    return next((build() for known, build in known_spellings() if known == spelled), None)
+# It takes the parsed pattern, for the rules that sometimes fall back to the general finder.
+Builder = Callable[[Node], Finder]
 
 
-def known_spellings() -> Iterator[tuple[str, Callable[[], Finder]]]:
-    """Each pattern that is recognised, and how to build its finder."""
-    for pattern in _spell(_CONTRACTIONS, _GPT2_RUNS, (*_SPACES, _WHOLE_END + _SPACES[1])):
-        yield pattern, Gpt2
-    for pattern in _spell(_CONTRACTIONS, [_CLIP_RUNS]):
-        yield pattern, Clip
-        with_specials = _CLIP_SPECIALS + pattern
-        yield with_specials, partial(_with_automaton, Clip, with_specials)
-    for digits, most in _DIGITS.items():
-        for letters, end in product(_WORDS, ("", _WHOLE_END)):
-            lines = [end + line for line in _LINES]
-            parts = _ANY_CASE, _WORDS[letters], [digits], _SIGNS[letters], lines, _SPACES
-            for pattern in _spell(*parts):
-                yield pattern, partial(Cl100k, most, letters, whole_end=bool(end))
-        for suffix in ("", _ANY_CASE[0] + "?"):
+def known_finder(pattern: Node) -> Finder | None:
+    shape = shape_of(pattern)
+    for parts, build in known_patterns():
+        if _consists_of(shape, parts):
+            return build(pattern)
+    return None
+
+
+def known_patterns() -> Iterator[tuple[tuple[str, ...], Builder]]:
+    """Each pattern that is recognised, as parts to join with `|`, and how to build its finder."""
+    for end, spaces in product(("", *_WHOLE_ENDS), _SPACES):
+        yield (_CONTRACTIONS, _GPT2_RUNS, end + spaces), lambda _: Gpt2()
+    yield (_CONTRACTIONS, _CLIP_RUNS), lambda _: Clip()
+    yield (_CLIP_SPECIALS + _CONTRACTIONS, _CLIP_RUNS), lambda pattern: Clip(Automaton(pattern))
+    for most, digits in _DIGITS.items():
+        for letters, end in product(_WORDS, ("", *_WHOLE_ENDS)):
+            signs, lines = _signs(letters, r"[\r\n]*"), [end + line for line in _LINES]
+            for parts in product([_ANY_CASE], _WORDS[letters], digits, signs, lines, _SPACES):
+                yield parts, partial(_cl100k, most, letters, bool(end))
+        for suffix in ("", _ANY_CASE + "?"):
             words = f"{_LEAD}{_UPPER}*{_LOWER}+{suffix}|{_LEAD}{_UPPER}+{_LOWER}*{suffix}"
-            build = partial(O200k, most_digits=most, contractions=bool(suffix))
-            for pattern in _spell([words], [digits], [_O200K_SIGNS], _LINES, _SPACES):
-                yield pattern, partial(_with_automaton, build, pattern)
+            for others in product(digits, _signs("L", r"[\r\n/]*"), _LINES, _SPACES):
+                yield (words, *others), partial(_o200k, most, bool(suffix))
 
 
-def _spell(*alternatives: Sequence[str]) -> Iterator[str]:
-    return map("|".join, product(*alternatives))
+def _signs(letters: str, tail: str) -> tuple[str, ...]:
+    return _SIGNS[letters] + tail, f"{_SIGNS[letters]}+{tail}"
 
 
-def _with_automaton(build: Callable[[Finder], Finder], pattern: str) -> Finder:
-    return build(Automaton(parse(pattern)))
+def _consists_of(shape: Shape, parts: tuple[str, ...]) -> bool:
+    for part in map(_shape_of_part, parts):
+        if shape[: len(part)] != part:
+            return False
+        shape = shape[len(part) :]
+    return not shape
+
+
+@cache
+def _shape_of_part(part: str) -> Shape:
+    return shape_of(parse(part))
+
+
+def _cl100k(most_digits: int | None, letters: str, whole_end: bool, _: Node) -> Finder:
+    return Cl100k(most_digits, letters, whole_end)
+
+
+def _o200k(most_digits: int | None, contractions: bool, pattern: Node) -> Finder:
+    return O200k(Automaton(pattern), most_digits, contractions)

@@ -15,7 +15,7 @@ from keras_tokenize.errors import Refusal
 from keras_tokenize.regex import Matcher
 from keras_tokenize.regex.automata.search import Automaton
 from keras_tokenize.regex.choice import choose_finder
-from keras_tokenize.regex.fast.known import known_spellings
+from keras_tokenize.regex.fast.known import known_patterns
 from keras_tokenize.text import Text
 from keras_tokenize.text.char_masks import CharClasses
 from keras_tokenize.text.char_sets import property_names
@@ -52,6 +52,29 @@ def test_real_pattern(name):
 @pytest.mark.parametrize("name", BY_MASKS)
 def test_the_large_families_run_on_masks(name):
     assert not isinstance(choose_finder(spec.Pattern(BY_MASKS[name], True), "pattern"), Automaton)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_same"),
+    [
+        ("(?i:'s|'t|'re|'ve|'m|'ll|'d)", "'(?:[dDmMtTsSſ]|(?i:ll|[rv]e))", True),
+        (r"\p{L}+", r"(?:[\p{Letter}]{1,})", True),
+        (r"[^\r\n\p{L}\p{N}]?", "[^\\p{N}\n\\p{L}\\x0D]{0,1}", True),
+        (r"[\r\n]*|", r"([\n\r]*+)|", True),
+        (r"\s+(?!\S)|\s+", r"(?:\s+(?![^\s])|\s++)", True),
+        ("(?i:'s|'t|'re|'ve|'m|'ll|'d)", "'(?:[dDmMtTsS]|(?i:ll|[rv]e))", False),
+        ("'d)", "'d|'l)", False),
+        (r"\s+(?!\S)", r"\s++(?!\S)", False),
+        (r"\s*[\r\n]+", r"\s*+[\r\n]+", False),
+        (r"\s*[\r\n]+", r"\s+$|\s*[\r\n]+", False),
+        (r"\p{L}+", r"\p{L}+?", False),
+    ],
+)
+def test_a_fast_pattern_is_recognised_by_what_it_parses_to(old, new, is_same):
+    pattern = BY_MASKS["llama3"].replace(old, new)
+    assert pattern != BY_MASKS["llama3"]
+    assert isinstance(choose_finder(spec.Pattern(pattern, True), "pattern"), Automaton) != is_same
+    Splitter(regex_split(pattern, "Removed", invert=True)).check(MIXED_TEXTS[:600])
 
 
 @pytest.mark.parametrize("name", BY_MASKS)
@@ -181,8 +204,8 @@ def test_char_classes():
 @pytest.mark.exhaustive
 def test_every_known_spelling():
     texts = [text for text in MIXED_TEXTS[:400] if not re.search("[\r\n]/", text)]
-    for pattern, _ in known_spellings():
-        Splitter(regex_split(pattern, "Removed", invert=True)).check(texts)
+    for parts, _ in known_patterns():
+        Splitter(regex_split("|".join(parts), "Removed", invert=True)).check(texts)
 
 
 @pytest.mark.exhaustive
