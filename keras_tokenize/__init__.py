@@ -9,6 +9,7 @@ from keras_tokenize.layers.prompt import Prompt
 from keras_tokenize.layers.sources import (
     BytePairTokenizer,
     SentencePieceTokenizer,
+    TiktokenTokenizer,
     WordPieceTokenizer,
     from_pretrained,
 )
@@ -26,6 +27,7 @@ __all__ = [
     "ModelInputs",
     "Prompt",
     "SentencePieceTokenizer",
+    "TiktokenTokenizer",
     "Tokenizer",
     "WordPieceTokenizer",
     "build_sentencepiece_proto",

@@ -77,6 +77,16 @@ class BertNormalizer:
 
 
 @dataclass(frozen=True)
+class Nmt:
+    pass
+
+
+@dataclass(frozen=True)
+class ByteLevelNormalizer:
+    pass
+
+
+@dataclass(frozen=True)
 class Precompiled:
     precompiled_charsmap: bytes = field(repr=False)
 
@@ -109,6 +119,8 @@ Normalizer = (
     | Replace
     | Prepend
     | BertNormalizer
+    | Nmt
+    | ByteLevelNormalizer
     | Precompiled
     | SentencePieceNormalizer
 )
@@ -166,6 +178,16 @@ class CharDelimiterSplit:
 
 
 @dataclass(frozen=True)
+class UnicodeScripts:
+    pass
+
+
+@dataclass(frozen=True)
+class FixedLength:
+    length: int = 5
+
+
+@dataclass(frozen=True)
 class Split:
     pattern: Pattern
     behavior: Behavior
@@ -181,6 +203,8 @@ PreTokenizer = (
     | Digits
     | Punctuation
     | CharDelimiterSplit
+    | UnicodeScripts
+    | FixedLength
     | Split
 )
 
@@ -234,7 +258,16 @@ class Unigram:
         return {piece: index for index, piece in enumerate(self.pieces)}
 
 
-Model = BPE | WordPiece | WordLevel | Unigram
+@dataclass(frozen=True)
+class SentencePieceWords:
+    """The word model of `sentencepiece`, which splits at `▁` by itself. Only a `.model` has it."""
+
+    vocab: Mapping[str, int] = field(repr=False)
+    unk_token: str = "<unk>"
+    byte_fallback: bool = False
+
+
+Model = BPE | WordPiece | WordLevel | Unigram | SentencePieceWords
 
 
 # Post-processors
@@ -423,6 +456,11 @@ class TokenizerSpec:
     def vocab(self) -> Mapping[str, int]:
         """Every token's id, added tokens included."""
         return {**self.model.vocab, **{token.content: token.id for token in self.added_tokens}}
+
+    @property
+    def aliases(self) -> tuple[AddedToken, ...]:
+        """The added tokens that share the id of a later one, as tiktoken allows."""
+        return tuple(token for token in self.added_tokens if self.tokens[token.id] != token.content)
 
     @cached_property
     def special_ids(self) -> frozenset[int]:

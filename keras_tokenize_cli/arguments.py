@@ -22,7 +22,9 @@ LAYER_KEYWORDS = (
 SOURCE_KEYWORDS = ("revision", "subfolder", "token", "cache_dir", "local_files_only")
 READER_KEYWORDS = ("format", "text_field", "max_record_bytes")
 
-_SOURCE = "a Hugging Face Hub id, a folder, a tokenizer.json or a SentencePiece model"
+_SOURCE = (
+    "a Hugging Face Hub id, a folder, a tokenizer.json, a tekken.json or a SentencePiece model"
+)
 
 
 class _Parser(argparse.ArgumentParser):

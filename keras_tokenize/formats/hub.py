@@ -10,7 +10,7 @@ from pathlib import Path
 from keras_tokenize.formats.files import FilePath
 from keras_tokenize.formats.folders import CHAT_TEMPLATE, CONFIGS, FURTHER_CHAT_TEMPLATES, Folder
 
-_VOCABULARY_FILES = ("vocab.json", "merges.txt", "vocab.txt", "*.model", "*.spm")
+_VOCABULARY_FILES = ("vocab.json", "merges.txt", "vocab.txt", "*.model", "tekken.json", "*.spm")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A tokenizer object of `sentencepiece`, `tokenizers` or `transformers`, with its options."""
+"""A tokenizer object of `sentencepiece`, `tiktoken`, `tokenizers` or `transformers`."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,6 +9,7 @@ from keras_tokenize.formats import files, tokenizer_json
 from keras_tokenize.formats.fields import Fields
 from keras_tokenize.formats.roles import with_roles
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
+from keras_tokenize.formats.tiktoken.encodings import is_encoding, live_encoding_spec
 from keras_tokenize.formats.transformers import decoding, options
 from keras_tokenize.formats.transformers.configs import KEYS_OF_ROLE
 
@@ -17,11 +18,13 @@ def load_object(source: Any) -> spec.TokenizerSpec:
     name = type(source).__name__
     if hasattr(source, "serialized_model_proto"):
         return _from_processor(source, name)
+    if is_encoding(source):
+        return live_encoding_spec(source)
     backend = getattr(source, "backend_tokenizer", source)
     if not hasattr(backend, "to_str"):
         raise ValueError(
-            f"Cannot load a {name}. Pass a Hub id, a folder, a file, a tokenizers.Tokenizer, "
-            "or a transformers tokenizer that is backed by one."
+            f"Cannot load a {name}. Pass a Hub id, a folder, a file, a tiktoken.Encoding, "
+            "a tokenizers.Tokenizer, or a transformers tokenizer that is backed by one."
         )
     # A translation tokenizer may hold its target language's template until it is called.
     getattr(source, "_switch_to_input_mode", lambda: None)()

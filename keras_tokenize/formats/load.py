@@ -11,6 +11,8 @@ from keras_tokenize.formats.fields import Fields
 from keras_tokenize.formats.hub import Repository
 from keras_tokenize.formats.live_objects import load_object
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
+from keras_tokenize.formats.tiktoken.rank_file import refuse_rank_file
+from keras_tokenize.formats.tiktoken.tekken import TEKKEN, is_tekken, tekken_spec
 from keras_tokenize.formats.tokenizer_json.scores import read_score
 from keras_tokenize.formats.transformers.configs import Configs
 from keras_tokenize.formats.transformers.from_class import load_by_class
@@ -58,11 +60,13 @@ def locate(
 
 
 def load_folder(folder: folders.Folder) -> spec.TokenizerSpec:
+    if TEKKEN in folder.names and "tokenizer.json" not in folder.names:
+        return _load_file(folder.path(TEKKEN))
     configs = Configs(folder)
     if "tokenizer.json" not in folder.names:
         return load_by_class(folder, configs)
     path = folder.path("tokenizer.json")
-    document = _document(files.read_bytes(path), path)
+    document = _checked(files.parse_json(files.read_bytes(path), path, read_score), path)
     tokenizer = tokenizer_json.parse(document, path)
     if folder.names.isdisjoint(folders.CONFIGS):
         return configs.finish(tokenizer)
@@ -74,17 +78,20 @@ def load_folder(folder: folders.Folder) -> spec.TokenizerSpec:
 def _load_file(path: str) -> spec.TokenizerSpec:
     data = files.read_bytes(path)
     if _JSON_START.match(data.removeprefix(codecs.BOM_UTF8)):
-        return tokenizer_json.parse(_document(data, path), path)
+        document = files.parse_json(data, path, parse_float=read_score)
+        if is_tekken(document):
+            return tekken_spec(document, path)
+        return tokenizer_json.parse(_checked(document, path), path)
     if data.startswith(_PROTO_START):
         return sentencepiece_spec(data, source=path)
+    refuse_rank_file(data, path)
     raise ValueError(
         f"{path}: this is neither a tokenizer.json in UTF-8 nor a SentencePiece model. For a "
         "vocab.txt or merges.txt, pass its folder, or use WordPieceTokenizer or BytePairTokenizer."
     )
 
 
-def _document(data: bytes, path: str) -> dict[str, Any]:
-    document = files.parse_json(data, path, parse_float=read_score)
+def _checked(document: Any, path: str) -> dict[str, Any]:
     if not isinstance(document, dict) or not isinstance(document.get("model"), dict):
         raise ValueError(
             f'{path}: this JSON has no "model" object, so it is not a tokenizer.json. For a config '

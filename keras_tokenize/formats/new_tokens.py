@@ -50,13 +50,39 @@ def with_new_tokens(
         return tokenizer
     with naming(tokenizer.source):
         if tokenizer.sentencepiece_proto is None:
-            added = vocabulary.with_ids([*tokenizer.added_tokens, *tokens], tokenizer.model)
-            extended = replace(tokenizer, added_tokens=added)
+            extended = _with_tokens_in_json(tokenizer, tokens)
         else:
             extended = with_tokens_beside_model(tokenizer, tokens)
     options = replace(tokenizer.options, new_tokens=(*tokenizer.options.new_tokens, *tokens))
     specials = [token.content for token in tokens if token.special]
     return with_open_roles_filled(replace(extended, options=options), specials)
+
+
+def _with_tokens_in_json(
+    tokenizer: spec.TokenizerSpec, tokens: Sequence[spec.AddedToken]
+) -> spec.TokenizerSpec:
+    model, aliases = _with_free_ids(tokenizer, tokens), tokenizer.aliases
+    names = {alias.content for alias in aliases}
+    others = [token for token in (*tokenizer.added_tokens, *tokens) if token.content not in names]
+    added = sorted((*aliases, *vocabulary.with_ids(others, model)), key=lambda token: token.id)
+    return replace(tokenizer, model=model, added_tokens=tuple(added))
+
+
+def _with_free_ids(tokenizer: spec.TokenizerSpec, tokens: Sequence[spec.AddedToken]) -> spec.Model:
+    """Where a vocabulary skips ids, as cl100k's does, `transformers` may give one out twice.
+
+    The new tokens then come after the largest id instead. They can stand in the vocabulary of a
+    byte-level model that only merges, because no merge makes them.
+    """
+    model = tokenizer.model
+    if not isinstance(model, spec.BPE) or model.ignore_merges or not tokenizer.is_byte_level:
+        return model
+    new = dict.fromkeys(t.content for t in tokens if t.content and t.content not in tokenizer.vocab)
+    ids = {text: index for index, text in enumerate(tokenizer.tokens) if text is not None}
+    if not any(tokenizer.tokens[len(ids) : len(ids) + len(new)]):
+        return model
+    ids |= {text: index for index, text in enumerate(new, len(tokenizer.tokens))}
+    return replace(model, vocab=ids)
 
 
 def parse_tokens(document: Fields, key: str) -> list[spec.AddedToken]:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,8 @@ from keras_tokenize import limits, spec
 from keras_tokenize.errors import Refusal, naming, shown
 from keras_tokenize.formats.files import FilePath, read_bytes
 from keras_tokenize.formats.sentencepiece_schema import ModelProto, Piece, TrainerSpec
+from keras_tokenize.formats.tiktoken.rank_file import refuse_rank_file
+from keras_tokenize.formats.vocabulary import numbered
 
 Proto = FilePath | bytes
 
@@ -53,16 +56,16 @@ def sentencepiece_spec(
         end=control_ids.get(trainer.eos_piece or "</s>"),
         unk=unk_id,
     )
-    is_unigram = trainer.model_type == TrainerSpec.UNIGRAM
-    # Unigram gives a user-defined piece a high score. The others cut it out before they start.
+    read_model = _MODEL_READERS[trainer.model_type]
+    # BPE cuts a user-defined piece out before it starts. Unigram gives it a high score instead.
     added_tokens = tuple(
         spec.AddedToken(index, piece, special=False, normalized=True)
         for piece, index in user_defined.items()
-        if not is_unigram and not (normalizer.escape_whitespaces and " " in piece)
+        if read_model is _byte_pair and not (normalizer.escape_whitespaces and " " in piece)
     )
     with naming(source):
         return spec.TokenizerSpec(
-            model=(_unigram if is_unigram else _byte_pair)(model, pieces, types),
+            model=read_model(model, pieces, types),
             added_tokens=added_tokens,
             normalizers=(
                 spec.SentencePieceNormalizer(
@@ -93,6 +96,7 @@ def _parse(data: bytes, source: str) -> Any:
     if not 0 < len(data) <= limits.MAX_FILE_BYTES:
         size = f"larger than {limits.MAX_FILE_BYTES >> 20} MiB" if data else "empty"
         raise ValueError(f"{source}: the model is {size}. Pass the contents of a `.model` file.")
+    refuse_rank_file(data, source)
     try:
         model = ModelProto.FromString(data)
     except DecodeError:
@@ -179,17 +183,28 @@ def _unigram(model: Any, pieces: list[str], types: list[int]) -> spec.Unigram:
 def _byte_pair(model: Any, pieces: list[str], types: list[int]) -> spec.BPE:
     """A character model is BPE without merges."""
     trainer = model.trainer_spec
-    if trainer.model_type == TrainerSpec.WORD:
-        raise Refusal("trainer_spec.model_type", "WORD", "use a unigram, BPE or character model.")
     ranked = _ranked_merges(model, pieces, types) if trainer.model_type == TrainerSpec.BPE else []
     return spec.BPE(
-        vocab={piece: index for index, piece in enumerate(pieces)},
+        vocab=numbered(pieces),
         merges=tuple(merge for _, merge in ranked),
         ranks=tuple(rank for rank, _ in ranked),
         unk_token=pieces[types.index(Piece.UNKNOWN)],
         fuse_unk=True,
         byte_fallback=trainer.byte_fallback,
     )
+
+
+def _words(model: Any, pieces: list[str], types: list[int]) -> spec.SentencePieceWords:
+    unk_token, byte_fallback = pieces[types.index(Piece.UNKNOWN)], model.trainer_spec.byte_fallback
+    return spec.SentencePieceWords(numbered(pieces), unk_token, byte_fallback)
+
+
+_MODEL_READERS: dict[int, Callable[[Any, list[str], list[int]], spec.Model]] = {
+    TrainerSpec.UNIGRAM: _unigram,
+    TrainerSpec.BPE: _byte_pair,
+    TrainerSpec.CHAR: _byte_pair,
+    TrainerSpec.WORD: _words,
+}
 
 
 def _ranked_merges(

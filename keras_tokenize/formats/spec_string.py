@@ -6,6 +6,7 @@ The string is base64 of a zlib stream: a line of JSON, then the SentencePiece mo
 import base64
 import json
 import zlib
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -28,7 +29,11 @@ def dump_spec(tokenizer: spec.TokenizerSpec) -> str:
         "options": asdict(tokenizer.options),
     }
     if tokenizer.sentencepiece_proto is None:
-        header["tokenizer"] = tokenizer_json.dump(tokenizer)
+        aliases = tokenizer.aliases
+        if aliases:
+            header["aliases"] = {token.content: token.id for token in aliases}
+        others = tuple(token for token in tokenizer.added_tokens if token not in aliases)
+        header["tokenizer"] = tokenizer_json.dump(replace(tokenizer, added_tokens=others))
         header["reserved_ids"] = sorted(tokenizer.reserved_ids)
         header["ranks"] = getattr(tokenizer.model, "ranks", None)
     else:
@@ -84,7 +89,21 @@ def _with_extras(tokenizer: spec.TokenizerSpec, header: Fields) -> spec.Tokenize
             raise header.refusal("ranks", "there must be one for each merge.")
         model = replace(model, ranks=ranks)
     reserved = (checked_id(index, "a reserved id") for index in header.get("reserved_ids", list))
-    return replace(tokenizer, model=model, reserved_ids=frozenset(reserved))
+    added_tokens = sorted(
+        (*_aliases(tokenizer, header), *tokenizer.added_tokens), key=lambda t: t.id
+    )
+    return replace(
+        tokenizer, model=model, added_tokens=tuple(added_tokens), reserved_ids=frozenset(reserved)
+    )
+
+
+def _aliases(tokenizer: spec.TokenizerSpec, header: Fields) -> Iterator[spec.AddedToken]:
+    aliases = Fields(header.get("aliases", dict, {}), "aliases")
+    added_ids = {token.id for token in tokenizer.added_tokens}
+    for content in aliases.values:
+        if not typed(content, str, "an alias") or aliases.id(content) not in added_ids:
+            raise header.refusal("aliases", "each must be a name for an added token's id.")
+        yield spec.AddedToken(aliases.id(content), content)
 
 
 def _options(options: Fields) -> spec.Options:

@@ -1,13 +1,14 @@
 """The ways to build a tokenizer layer. Other keywords are those of `Tokenizer`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import keras
 
 from keras_tokenize.formats.load import load
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
+from keras_tokenize.formats.tiktoken.encodings import Ranks, tiktoken_spec
 from keras_tokenize.formats.vocab_files import byte_pair_spec, word_piece_spec
 from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.pipeline import Engine
@@ -44,7 +45,7 @@ class BytePairTokenizer(Tokenizer):
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
 class SentencePieceTokenizer(Tokenizer):
-    """A Unigram or BPE SentencePiece model, with the ids of `sentencepiece`.
+    """A SentencePiece model of any type, with the ids of `sentencepiece`.
 
     >>> from keras_tokenize import build_sentencepiece_proto
     >>> proto = build_sentencepiece_proto({"a": 0, "b": 1, "ab": 2}, ["a b"])
@@ -62,6 +63,36 @@ class SentencePieceTokenizer(Tokenizer):
     ) -> None:
         spec = sentencepiece_spec(proto, add_bos, add_eos)
         super().__init__(spec, **kwargs)
+
+
+@keras.saving.register_keras_serializable(package="keras_tokenize")
+class TiktokenTokenizer(Tokenizer):
+    """Byte-level BPE from ranks and a pattern, with the ids of `tiktoken`.
+
+    >>> ranks = {bytes([byte]): byte for byte in range(256)} | {b"ab": 256, b" ab": 257}
+    >>> tok = TiktokenTokenizer(ranks, "cl100k", special_tokens={"<|endoftext|>": 300})
+    >>> tok(["ab ab!<|endoftext|>"]).to_list()
+    [[256, 257, 33, 300]]
+
+    Args:
+        ranks: The path of a rank file, or a dict from each token's bytes to its rank.
+        pattern: A regular expression in tiktoken's syntax, or the name of one: `"gpt2"`,
+            `"cl100k"`, `"o200k"`, `"llama3"` or `"qwen"`.
+        special_tokens: A dict from each special token to its id, or a list of tokens, which then
+            take the next ids.
+    """
+
+    def __init__(
+        self,
+        ranks: Ranks,
+        pattern: str,
+        *,
+        special_tokens: Mapping[str, int] | Iterable[Any] = (),
+        **kwargs: Any,
+    ) -> None:
+        if not isinstance(special_tokens, Mapping):
+            kwargs["special_tokens"], special_tokens = special_tokens, {}
+        super().__init__(tiktoken_spec(ranks, pattern, special_tokens), **kwargs)
 
 
 @keras.saving.register_keras_serializable(package="keras_tokenize")
@@ -100,14 +131,14 @@ def from_pretrained(
     local_files_only: bool = False,
     **kwargs: Any,
 ) -> Tokenizer:
-    """The layer for any Hugging Face or SentencePiece tokenizer.
+    """The layer for any Hugging Face, SentencePiece or tiktoken tokenizer.
 
     >>> from_pretrained("FacebookAI/roberta-base")(["Hello world"]).to_list()
     [[0, 31414, 232, 2]]
 
     Args:
-        source: A Hub id, a folder, a `tokenizer.json` under any name, a `.model` file, or a
-            `tokenizers` or `transformers` object.
+        source: A Hub id, a folder, a `tokenizer.json` or `tekken.json` under any name, a `.model`
+            file, or an object of `tokenizers`, `transformers`, `sentencepiece` or `tiktoken`.
         revision: The branch, tag or commit of a Hub id.
         subfolder: Where the tokenizer is within the repository or the folder.
         token: The access token for a gated or private model. It is used once and never stored.

@@ -23,6 +23,7 @@ from keras_tokenize.stages.decoders import Decoder
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.models.bpe import BPE
 from keras_tokenize.stages.models.bpe.sentencepiece_kernel import SentencePieceKernel
+from keras_tokenize.stages.models.sentencepiece_words import SentencePieceWords
 from keras_tokenize.stages.models.unigram import Unigram
 from keras_tokenize.stages.models.wordlevel import WordLevel
 from keras_tokenize.stages.models.wordpiece import WordPiece
@@ -40,6 +41,7 @@ Engine = Literal["native", "sentencepiece"]
 
 _MODELS: dict[type, Callable[[Any, Spelling], Model]] = {
     spec.BPE: BPE,
+    spec.SentencePieceWords: SentencePieceWords,
     spec.Unigram: Unigram,
     spec.WordLevel: WordLevel,
     spec.WordPiece: WordPiece,

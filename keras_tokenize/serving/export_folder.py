@@ -76,6 +76,15 @@ class Settings:
             new_tokens=list(map(dataclasses.asdict, added)) or None,
         )
 
+    def truncated(self, ids: list[int], template_size: int = 0) -> list[int] | None:
+        """What the export keeps of one text's ids, or `None` if it may not cut them."""
+        if self.sequence_length is None:
+            return ids
+        excess = max(len(ids) + template_size - self.sequence_length, 0)
+        if excess and self.truncation == "only_second":
+            return None
+        return ids[excess:] if self.truncation_side == "left" else ids[: len(ids) - excess]
+
     def write(self, folder: Path) -> None:
         extra_asset(folder, _SETTINGS).write_text(json.dumps(dataclasses.asdict(self)) + "\n")
 

@@ -21,7 +21,7 @@ from keras_tokenize.formats.sentencepiece_model import (
     read_proto,
     sentencepiece_spec,
 )
-from keras_tokenize.formats.tokenizer_json.models import units_of
+from keras_tokenize.formats.tokenizer_json.models import sees_only_bytes, units_of
 from keras_tokenize.limits import MAX_ID
 from keras_tokenize.spelling import BYTE_ALPHABET
 from keras_tokenize.training.texts import texts_in
@@ -127,7 +127,8 @@ def _kept_tokens(tokenizer: spec.TokenizerSpec) -> list[str]:
 
 
 def _alphabet(tokenizer: spec.TokenizerSpec) -> list[str]:
-    return sorted(BYTE_ALPHABET) if tokenizer.is_byte_level else []
+    is_byte_level = sees_only_bytes(tokenizer.normalizers, tokenizer.pre_tokenizers)
+    return sorted(BYTE_ALPHABET) if is_byte_level else []
 
 
 def _with_tokenizers(

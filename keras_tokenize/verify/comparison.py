@@ -64,8 +64,8 @@ def verify(
 
     Args:
         path: The folder that `export` wrote.
-        reference: Anything that `from_pretrained` takes. `tokenizers`, `transformers` or
-            `sentencepiece` loads it, and is given the export's length and special-token options.
+        reference: Anything that `from_pretrained` takes. The library that defines its ids loads
+            it, and is given the export's length and special-token options.
         texts: Further texts.
         revision: The branch, tag or commit of a Hub id.
         options: `subfolder`, `token`, `cache_dir` and `local_files_only`, as in `from_pretrained`.

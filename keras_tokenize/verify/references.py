@@ -12,8 +12,12 @@ from keras_tokenize import spec
 from keras_tokenize.formats import files, folders, tokenizer_json
 from keras_tokenize.formats.load import load, load_folder, locate
 from keras_tokenize.formats.prefix_space import with_prefix_space
+from keras_tokenize.formats.tiktoken.encodings import is_encoding
+from keras_tokenize.formats.tiktoken.rank_file import is_rank_file
+from keras_tokenize.formats.tiktoken.tekken import TEKKEN, is_tekken
 from keras_tokenize.serving.export_folder import Settings
 from keras_tokenize.verify.new_tokens import WithNewTokens, new_tokens
+from keras_tokenize.verify.tiktoken_reference import Tiktoken
 
 
 class HuggingFace:
@@ -73,18 +77,14 @@ class SentencePiece:
         own_ends = processor.encode("", out_type=int) if settings.add_special_tokens else []
         first = [processor.bos_id()] * (settings.add_bos or processor.bos_id() in own_ends)
         last = [processor.eos_id()] * (settings.add_eos or processor.eos_id() in own_ends)
-        if settings.sequence_length is not None:
-            excess = max(len(first + ids + last) - settings.sequence_length, 0)
-            if excess and settings.truncation == "only_second":
-                return None
-            ids = ids[excess:] if settings.truncation_side == "left" else ids[: len(ids) - excess]
-        return first + ids + last
+        kept = settings.truncated(ids, template_size=len(first + last))
+        return None if kept is None else first + kept + last
 
     def decode(self, ids: list[int]) -> str:
         return self._model.decode(ids)
 
 
-Reference = HuggingFace | SentencePiece
+Reference = HuggingFace | SentencePiece | Tiktoken
 
 
 def load_reference(
@@ -110,6 +110,8 @@ def _of_object(source: Any, settings: Settings) -> Reference:
                 model_proto=changed.sentencepiece_proto
             )
         return SentencePiece(processor, settings)
+    if is_encoding(source):
+        return Tiktoken(source, settings, splits_special_tokens=False)
     backend = getattr(source, "backend_tokenizer", source)
     if not hasattr(backend, "to_str"):
         raise ValueError(f"A {type(source).__name__} cannot serve as the reference.")
@@ -140,6 +142,10 @@ def _of_path(path: str, settings: Settings) -> Reference:
     data = files.read_bytes(path)
     if data.startswith(b"\n") and not data.rstrip().endswith(b"}"):
         return _of_object(sentencepiece.SentencePieceProcessor(model_proto=data), settings)
+    if is_rank_file(data):
+        raise ValueError("a rank file holds no pattern, so pass a tiktoken.Encoding in Python")
+    if is_tekken(document := files.parse_json(data, path)):
+        return Tiktoken.of_tekken(document, settings)
     import tokenizers
 
     return _of_object(tokenizers.Tokenizer.from_str(files.decode(data, path)), settings)
@@ -163,6 +169,8 @@ def _of_folder(folder: folders.Folder, settings: Settings) -> Reference:
             installed.name = f"transformers {transformers.__version__}"
             reference.second_opinion = installed
         return reference
+    if TEKKEN in folder.names:
+        return _of_path(folder.path(TEKKEN), settings)
     if folder.names & {"tokenizer_config.json", "config.json"}:
         return _of_object(_auto_tokenizer(folder), settings)
     if models := folder.sentencepiece_models():

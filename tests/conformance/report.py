@@ -11,13 +11,14 @@ from fractions import Fraction
 from pathlib import Path
 
 import sentencepiece
+import tiktoken
 import tokenizers
 from hypothesis import Phase, given, seed, settings
 
 import keras_tokenize as kt
 from keras_tokenize import spec
 from keras_tokenize.formats.load import load as formats_load
-from tests.support.families import FAMILIES
+from tests.support.families import FAMILIES, WITH_TIKTOKEN
 from tests.support.material import CODE_POINTS, HARD_TEXTS, TEXTS
 
 _CASE_SEPARATOR = "\n__ggml_vocab_test__\n"
@@ -25,8 +26,9 @@ _CODE_POINTS = "Every code point, 64 to a row"
 _REPOSITORY = re.compile(r"`[\w.-]+/[\w.-]+`")
 _PAGE = """# Conformance
 
-{real_count} real repositories and {built_count} constructed cases are compared with their
-references: `tokenizers` {tokenizers}, or `sentencepiece` {sentencepiece} for a `.model`.
+{real_count} real repositories, {ranked_count} real files of ranks and {built_count} constructed
+cases are compared with their references: `tokenizers` {tokenizers},
+`sentencepiece` {sentencepiece} for a `.model`, or `tiktoken` {tiktoken} for ranks.
 
 {result}
 
@@ -35,9 +37,9 @@ references: `tokenizers` {tokenizers}, or `sentencepiece` {sentencepiece} for a 
 {material}
 
 Ids are compared on all the material. Decoded text is compared on all but the code points, and so
-are offsets and word ids, except for a `.model`. Two Unigram results that spell the same text with
-the same pieces and score, in another order, would be counted apart as a *tie*: the references
-disagree on those.
+are offsets and word ids, except for a `.model`. Of those two, tiktoken tells only where each token
+starts. Two Unigram results that spell the same text with the same pieces and score, in another
+order, would be counted apart as a *tie*: the references disagree on those.
 
 `python -m tests.conformance.report --texts FOLDER...` prints this page. The files were llama.cpp's
 tokenizer cases, novels, speeches, open-source guides and the Universal Declaration of Human Rights.
@@ -49,6 +51,15 @@ The files are the Hugging Face Hub's, unchanged.
 | Family | Repository |
 |---|---|
 {real}
+
+## Real ranks
+
+The ranks and patterns are the published ones. For Whisper and Llama, the tests name only some of
+the special tokens as their publishers do.
+
+| Family | File |
+|---|---|
+{ranked}
 
 ## Constructed cases
 
@@ -156,6 +167,14 @@ def differing_offsets(tokenizer, family, texts):
 _OFFSET_OUTPUTS = ("input_ids", "offset_mapping", "word_ids", "attention_mask")
 
 
+def differing_starts(tokenizer, family, texts):
+    """The texts in which a token starts at another character than tiktoken says."""
+    starts = tokenizer.tokenize_with_offsets(texts, unit="char")[1].to_list()
+    expected = (family.reference.decode_with_offsets(ids)[1] for ids in family.ids(texts))
+    rows = zip(texts, starts, expected, strict=True)
+    return [text for text, ours, theirs in rows if ours != theirs]
+
+
 def differing_decodings(tokenizer, family, texts):
     """The texts whose reference ids decode differently."""
     ids = family.ids(texts)
@@ -181,6 +200,8 @@ def count_differences(family, material):
     texts = [text for name in material if name != _CODE_POINTS for text in material[name]]
     if isinstance(family.reference, tokenizers.Tokenizer):
         counts["Offsets"] = len(differing_offsets(tokenizer, family, texts))
+    if isinstance(family.reference, tiktoken.Encoding):
+        counts["Offsets"] = len(differing_starts(tokenizer, family, texts))
     return counts | {"Decoding": len(differing_decodings(tokenizer, family, texts))}
 
 
@@ -193,18 +214,22 @@ def page(counts, sizes):
         if count
     ]
     table = "\n".join(["| Family | Comparison | Rows that differ |", "|---|---|---|", *differences])
-    real, built = [], []
+    real, ranked, built = [], [], []
     for name in counts:
         note = FAMILIES[name]().note
-        (real if _REPOSITORY.fullmatch(note) else built).append(f"| {name} | {note} |")
+        rows = ranked if name in WITH_TIKTOKEN else real if _REPOSITORY.fullmatch(note) else built
+        rows.append(f"| {name} | {note} |")
     return _PAGE.format(
         tokenizers=tokenizers.__version__,
         sentencepiece=sentencepiece.__version__,
+        tiktoken=tiktoken.__version__,
         result=table if differences else "**No row differs**, and there are no ties.",
         material="\n".join(f"| {name} | {size:,} |" for name, size in sizes.items()),
         real_count=len(real),
+        ranked_count=len(ranked),
         built_count=len(built),
         real="\n".join(real),
+        ranked="\n".join(ranked),
         built="\n".join(built),
     )
 

@@ -14,14 +14,14 @@ from hypothesis import strategies as st
 
 import keras_tokenize as kt
 from tests.conformance import report
-from tests.support.families import FAMILIES, folder_without_json
+from tests.support.families import FAMILIES, WITH_TIKTOKEN, folder_without_json
 from tests.support.material import BYTE_STRINGS, HARD_TEXTS, PROSE
 
 # One family for each distinct pipeline.
 PIPELINES = [
     *["GPT-2", "RoBERTa", "SmolLM2", "ModernBERT", "CodeGen", "CLIP", "Llama 2", "Mistral"],
     *["Llama 3", "BERT uncased", "MPNet", "T5", "ALBERT", "XLNet", "Word-level", "Trained BPE"],
-    *["Trained Unigram", "Mistral .model"],
+    *["Trained Unigram", "Mistral .model", "ByteLevel normalizer", "o200k"],
 ]
 
 
@@ -71,13 +71,15 @@ def test_ids_are_the_references(name):
     assert [tokenizer(text).numpy().tolist() for text in HARD_TEXTS] == family.ids(HARD_TEXTS)
     if isinstance(family.reference, tokenizers.Tokenizer):
         assert report.differing_offsets(tokenizer, family, texts()) == []
+    if name in WITH_TIKTOKEN:
+        assert report.differing_starts(tokenizer, family, texts()) == []
 
     @given(st.lists(BYTE_STRINGS, max_size=4))
     def survives_invalid_utf8(rows):
         ids = tokenizer(rows).to_list()
         if name.endswith(".model"):
             assert ids == family.ids(rows)
-        elif "ByteLevel" not in str(family.reference.pre_tokenizer):
+        elif name not in WITH_TIKTOKEN and "ByteLevel" not in str(family.reference.pre_tokenizer):
             assert ids == family.ids(row.decode(errors="replace") for row in rows)
         else:
             assert ids == [tokenizer(row).numpy().tolist() for row in rows]

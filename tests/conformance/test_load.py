@@ -19,8 +19,7 @@ from tests.support.families import FAMILIES
 _QUICK = ["RoBERTa", "ModernBERT", "BERT cased", "T5", "ALBERT", "Llama 2", "Trained Unigram"]
 _JSON_FAMILIES = [
     name if name in _QUICK else pytest.param(name, marks=pytest.mark.exhaustive)
-    for name in FAMILIES
-    if not name.endswith(".model")
+    for name in families.WITH_TOKENIZERS
 ]
 
 
@@ -164,10 +163,11 @@ _TEMPLATE = {"type": "TemplateProcessing", "single": [_STRAY], "pair": [], "spec
         (document({**_UNIGRAM, "vocab": [["\ud800", 0]]}), r"model.vocab\[0\].*surrogate"),
         (document(version="2.0"), "version is '2.0'"),
         (document(added_tokens=[added(-1, "x")]), r"added_tokens\[0\].id is -1"),
-        (document(pre_tokenizer={"type": "UnicodeScripts"}), "pre_tokenizer.type is 'Unicode"),
+        (document(pre_tokenizer={"type": "MeCab"}), "pre_tokenizer.type is 'MeCab'"),
+        (document(pre_tokenizer={"type": "FixedLength", "length": 0}), "pre_tokenizer.length is 0"),
         (
-            document(normalizer={"type": "Sequence", "normalizers": [{"type": "Nmt"}]}),
-            r"normalizer.normalizers\[0\].type is 'Nmt'",
+            document(normalizer={"type": "Sequence", "normalizers": [{"type": "Stem"}]}),
+            r"normalizer.normalizers\[0\].type is 'Stem'",
         ),
         (
             document(decoder={"type": "Sequence", "decoders": [{"type": "Fuse"}] * 65}),

@@ -12,12 +12,11 @@ import keras_tokenize as kt
 from keras_tokenize.layers import model_inputs
 from keras_tokenize.stages.post_processors.batch import OUTPUTS
 from tests.support.exports import layer as tokenizer
-from tests.support.families import FAMILIES
+from tests.support.families import FAMILIES, WITH_TOKENIZERS
 from tests.support.material import SHORT_TEXTS
 from tests.support.reference_inputs import expected_inputs
 
 PAIRS = list(zip(SHORT_TEXTS, reversed(SHORT_TEXTS), strict=True))
-WITH_TOKENIZERS = [name for name in FAMILIES if not name.endswith(".model")]
 
 
 def lists(outputs):

@@ -25,6 +25,7 @@ from tests.support.material import HARD_TEXTS
 
 TEXTS = [text for text in HARD_TEXTS if len(text) < 300] + ["a <mask> <s>b<|endoftext|> [SEP] ()"]
 _QUICK = ["SmolLM2", "MPNet", "XLNet", "Llama 2", "Word-level", "Trained Unigram", "Mistral .model"]
+_QUICK += ["Nmt", "UnicodeScripts", "FixedLength", "ByteLevel normalizer", "Trained word .model"]
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,23 @@ def test_offsets_are_the_reference_s():
         assert spans == [tuple(span) for span in reference["offsets"]]
 
 
+@pytest.mark.parametrize("escapes", [True, False])
+def test_a_word_model_takes_only_whole_pieces_that_text_may_spell(escapes):
+    pieces = [(piece, 0) for piece in ("a", "▁a", "a▁", "▁", "▁▁", "a a")]
+    pieces += [("▁c", 0, Piece.CONTROL), ("▁u", 0, Piece.UNUSED), ("d", 0, Piece.USER_DEFINED)]
+    spaces = {"add_dummy_prefix": False, "remove_extra_whitespaces": False}
+    tested = Comparison(written(pieces, "WORD", escape_whitespaces=escapes, **spaces))
+    assert tested.differences(mixtures([*"aa   ▁cudé", "<unk>"], 1000, longest=6)) == []
+
+
+def test_a_word_model_has_the_reference_s_offsets():
+    texts, tested = ["the zzé  qq中 text", " of qq", *LINES[:50]], comparison("word")
+    _, starts, ends = tested.layer.tokenize_with_offsets(texts, unit="char")
+    for text, *found in zip(texts, starts.to_list(), ends.to_list(), strict=True):
+        expected = tested.reference.encode(text, out_type="offset_mapping")["offsets"]
+        assert list(zip(*found, strict=True)) == list(map(tuple, expected))
+
+
 def test_a_nul_piece_is_ignored_beside_byte_pieces():
     pieces = [("▁", -1), ("\0", -1), *((piece, 0, Piece.BYTE) for piece in BYTE_PIECES)]
     proto = written(pieces, "BPE", {"byte_fallback": True})

@@ -20,6 +20,7 @@ NORMALIZERS = st.sampled_from(
         *[normalizers.Lowercase(), normalizers.StripAccents(), normalizers.Strip()],
         *[normalizers.BertNormalizer(), normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")],
         *[normalizers.Replace(Regex(" {2,}"), " "), normalizers.Replace("''", '"')],
+        *[normalizers.Nmt(), normalizers.ByteLevel()],
     ]
 )
 PRE_TOKENIZERS = st.one_of(
@@ -33,6 +34,7 @@ PRE_TOKENIZERS = st.one_of(
         [
             *[pre_tokenizers.BertPreTokenizer(), pre_tokenizers.Whitespace()],
             *[pre_tokenizers.WhitespaceSplit(), pre_tokenizers.CharDelimiterSplit("a")],
+            *[pre_tokenizers.UnicodeScripts(), pre_tokenizers.FixedLength(3)],
         ]
     ),
     st.builds(pre_tokenizers.Digits, st.booleans()),

@@ -60,11 +60,15 @@ CASES = {
     "odd_charsmap": (ODD_CHARSMAP,),
     "albert": (QUOTES, NFKD, spec.StripAccents(), spec.Lowercase(), USUAL_CHARSMAP, SQUEEZE),
     "llama": (spec.Prepend("▁"), spec.Replace(spec.Pattern(" "), "▁")),
+    "nmt": (spec.Nmt(), NFKC, SQUEEZE),
+    "byte_level": (spec.ByteLevelNormalizer(),),
     "strip": (spec.Strip(True, True),),
 }
 STEPS = st.one_of(
     st.sampled_from([NFC, NFD, NFKC, NFKD, spec.Lowercase(), spec.StripAccents()]),
-    st.sampled_from([USUAL_CHARSMAP, ODD_CHARSMAP, SQUEEZE]),
+    st.sampled_from(
+        [USUAL_CHARSMAP, ODD_CHARSMAP, SQUEEZE, spec.Nmt(), spec.ByteLevelNormalizer()]
+    ),
     st.builds(spec.BertNormalizer, *[st.booleans()] * 2, st.none() | st.booleans(), st.booleans()),
     st.builds(spec.Strip, st.booleans(), st.booleans()),
     st.builds(spec.Prepend, st.sampled_from(["a ", "\u0301"])),
@@ -79,6 +83,8 @@ STEPS = st.one_of(
 def reference_step(step):
     if isinstance(step, spec.UnicodeForm):
         return getattr(tokenizers.normalizers, step.form)()
+    if isinstance(step, spec.ByteLevelNormalizer):
+        return tokenizers.normalizers.ByteLevel()
     if isinstance(step, spec.Replace):
         pattern = step.pattern
         found = tokenizers.Regex(pattern.text) if pattern.is_regex else pattern.text

@@ -45,6 +45,13 @@ TRAINED = {
         "split_by_whitespace": False,
     },
     "char": {"model_type": "char", "user_defined_symbols": ["<sep>"]},
+    "word": {"model_type": "word", "user_defined_symbols": ["<sep>", "▁the▁", "▁ﬁx"]},
+    "word-bytes": {
+        "model_type": "word",
+        "byte_fallback": True,
+        "remove_extra_whitespaces": False,
+        "treat_whitespace_as_suffix": True,
+    },
 }
 
 

@@ -19,12 +19,13 @@ def parse(document: Any, source: str = "tokenizer.json") -> spec.TokenizerSpec:
     with naming(source):
         top = Fields(document)
         top.choice("version", ("1.0",), "1.0")
+        normalizers = parse_stages(top, "normalizer")
         pre_tokenizers = parse_stages(top, "pre_tokenizer")
-        model = parse_model(top.child("model"), pre_tokenizers)
+        model = parse_model(top.child("model"), pre_tokenizers, normalizers)
         tokenizer = spec.TokenizerSpec(
             model,
             vocabulary.with_ids(map(parse_added_token, top.children("added_tokens", [])), model),
-            parse_stages(top, "normalizer"),
+            normalizers,
             pre_tokenizers,
             parse_stages(top, "post_processor"),
             parse_stages(top, "decoder") if top.has("decoder") else None,

@@ -20,10 +20,23 @@ _ADD_UNKNOWN = (
 )
 
 
-def parse_model(model: Fields, pre_tokenizers: Sequence[spec.PreTokenizer]) -> spec.Model:
+def sees_only_bytes(
+    normalizers: Sequence[spec.Normalizer], pre_tokenizers: Sequence[spec.PreTokenizer]
+) -> bool:
+    """Whether the text that reaches the model is written in ByteLevel's alphabet."""
+    kinds = set(map(type, pre_tokenizers))
+    ends_in_bytes = spec.ByteLevelNormalizer() in normalizers[-1:]
+    return spec.ByteLevel in kinds or (ends_in_bytes and spec.Metaspace not in kinds)
+
+
+def parse_model(
+    model: Fields,
+    pre_tokenizers: Sequence[spec.PreTokenizer],
+    normalizers: Sequence[spec.Normalizer] = (),
+) -> spec.Model:
     kinds = ("BPE", "WordPiece", "WordLevel", "Unigram")
     kind = model.choice("type", kinds, _kind_by_fields(model))
-    is_byte_level = any(isinstance(stage, spec.ByteLevel) for stage in pre_tokenizers)
+    is_byte_level = sees_only_bytes(normalizers, pre_tokenizers)
     if kind == "Unigram":
         return _unigram(model, is_byte_level)
     vocab = vocabulary.checked_vocab(model.values.get("vocab"), model.name("vocab"))

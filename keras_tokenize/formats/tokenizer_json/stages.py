@@ -57,6 +57,12 @@ def _metaspace(stage: Fields) -> spec.Metaspace:
     return spec.Metaspace(stage.character("replacement"), scheme, stage.get("split", bool, True))
 
 
+def _fixed_length(stage: Fields) -> spec.FixedLength:
+    if not (length := stage.id("length", spec.FixedLength.length)):
+        raise stage.refusal("length", "it must be at least 1.")
+    return spec.FixedLength(length)
+
+
 def _cls_and_sep(stage: Fields) -> spec.BertProcessing | spec.RobertaProcessing:
     ids = []
     for key in ("cls", "sep"):
@@ -106,6 +112,8 @@ _NORMALIZERS: _Readers = {
         s.get("strip_accents", bool, None),
         s.get("lowercase", bool),
     ),
+    "Nmt": lambda s: spec.Nmt(),
+    "ByteLevel": lambda s: spec.ByteLevelNormalizer(),
     "Precompiled": _precompiled,
 }
 _PRE_TOKENIZERS: _Readers = {
@@ -117,6 +125,8 @@ _PRE_TOKENIZERS: _Readers = {
     "Digits": lambda s: spec.Digits(s.get("individual_digits", bool)),
     "Punctuation": lambda s: spec.Punctuation(_behavior(s, "Isolated")),
     "CharDelimiterSplit": lambda s: spec.CharDelimiterSplit(s.character("delimiter")),
+    "UnicodeScripts": lambda s: spec.UnicodeScripts(),
+    "FixedLength": _fixed_length,
     "Split": lambda s: spec.Split(_pattern(s), _behavior(s), s.get("invert", bool)),
 }
 _POST_PROCESSORS: _Readers = {
@@ -178,6 +188,8 @@ def _dump_stage(stage: Any, token_of: Callable[[int], str]) -> dict[str, Any]:
     match stage:
         case spec.UnicodeForm():
             kind = fields.pop("form")
+        case spec.ByteLevelNormalizer():
+            kind = "ByteLevel"
         case spec.WordPieceDecoder() | spec.StripDecoder():
             kind = kind.removesuffix("Decoder")
         case spec.Replace(pattern) | spec.Split(pattern):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from keras_tokenize import spec
-from keras_tokenize.errors import naming
+from keras_tokenize.errors import naming, shown
 from keras_tokenize.formats import files, tokenizer_json
 from keras_tokenize.formats.fields import Fields
 from keras_tokenize.formats.folders import CHAT_TEMPLATE, FURTHER_CHAT_TEMPLATES, Folder
@@ -39,6 +39,11 @@ def save_pretrained(tokenizer: spec.TokenizerSpec, folder: files.FilePath) -> No
     """Writes `tokenizer_config.json`, and `tokenizer.json` or else `tokenizer.model`."""
     if files.is_remote(folder):
         raise ValueError(f"{folder}: only local folders are written. Save, then copy the folder.")
+    for alias in tokenizer.aliases:
+        raise ValueError(
+            f"{folder}: {shown(alias.content)} shares its id with another special token, which a "
+            "tokenizer.json cannot hold. Build a TiktokenTokenizer without it, or save a model."
+        )
     target = Path(folder).expanduser()
     target.mkdir(parents=True, exist_ok=True)
     config = _kept_settings(target) | _shared_settings(tokenizer)

@@ -1,6 +1,7 @@
 """Normalizers: steps that rewrite each row of a text by itself.
 
-Bytes that are not well-formed UTF-8 pass through unchanged, except in SentencePiece's normalizer.
+Bytes that are not well-formed UTF-8 pass through unchanged, except in SentencePiece's normalizer
+and ByteLevel's.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,6 +11,7 @@ import tensorflow as tf
 
 from keras_tokenize import spec
 from keras_tokenize.stages.normalizers import unicode_data as data
+from keras_tokenize.stages.normalizers.byte_level import ByteLevel
 from keras_tokenize.stages.normalizers.char_map import CharMap
 from keras_tokenize.stages.normalizers.char_rules import Chain
 from keras_tokenize.stages.normalizers.composition import Composition
@@ -18,6 +20,9 @@ from keras_tokenize.stages.normalizers.sentencepiece import SentencePieceNormali
 from keras_tokenize.stages.normalizers.spacing import ChineseSpacing
 from keras_tokenize.stages.normalizers.spans import Prepend, Replace, Strip
 from keras_tokenize.text import Text
+
+_NMT_CONTROLS = (*range(0x01, 0x09), 0x0B, *range(0x0E, 0x20), 0x7F, 0x8F, 0x9F)
+_NMT_SPACES = (*b"\t\n\f\r", 0x1680, *range(0x200B, 0x2010), 0x2028, 0x2029, 0x2581, 0xFEFF, 0xFFFD)
 
 
 class Normalizers(tf.Module):
@@ -54,6 +59,10 @@ def _steps_of(normalizer: spec.Normalizer) -> Iterator[Chain | tf.Module]:
             yield Strip(normalizer)
         case spec.Prepend():
             yield Prepend(normalizer)
+        case spec.Nmt():
+            yield Chain((dict.fromkeys(_NMT_CONTROLS, "") | dict.fromkeys(_NMT_SPACES, " "),))
+        case spec.ByteLevelNormalizer():
+            yield ByteLevel()
         case spec.Precompiled():
             yield Precompiled(normalizer)
         case spec.SentencePieceNormalizer():

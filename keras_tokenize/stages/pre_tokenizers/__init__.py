@@ -11,10 +11,11 @@ from keras_tokenize.regex.fast.gpt2 import Gpt2
 from keras_tokenize.regex.literals_and_runs import ClassRun, Literal
 from keras_tokenize.stages.pre_tokenizers.metaspace import Metaspace, byte_alphabet
 from keras_tokenize.stages.pre_tokenizers.pieces import Pieces
+from keras_tokenize.stages.pre_tokenizers.scripts import ScriptChanges
 from keras_tokenize.stages.pre_tokenizers.splits import BertGaps, Split, WordGaps
 from keras_tokenize.text import Text
 from keras_tokenize.text.char_masks import MaskReader, SetTables
-from keras_tokenize.text.char_sets import named
+from keras_tokenize.text.char_sets import ANY, named
 
 __all__ = ["Pieces", "PreTokenizers"]
 
@@ -86,6 +87,10 @@ def _steps(stage: spec.PreTokenizer, is_last: bool, plain_spaces: bool) -> Itera
         case spec.CharDelimiterSplit():
             _check_one_char("pre_tokenizer.delimiter", stage.delimiter)
             yield Split(Literal(stage.delimiter.encode()), "Removed")
+        case spec.UnicodeScripts():
+            yield Split(ScriptChanges(), "Removed")
+        case spec.FixedLength():
+            yield Split(ClassRun(ANY, most=stage.length), "Isolated")
         case spec.Split():
             empty_only_cuts = stage.behavior in ("Isolated", "Removed")
             finder = choose_finder(stage.pattern, "pre_tokenizer.pattern", empty_only_cuts)

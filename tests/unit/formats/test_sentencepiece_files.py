@@ -42,7 +42,6 @@ BROKEN = {
     "precompiled_charsmap .* damaged": written(LETTERS, precompiled_charsmap=RULES[:-40]),
 }
 UNSUPPORTED = {
-    "model_type is 'WORD'": written(LETTERS, "WORD"),
     "goes through 'c'": written([*LETTERS, ("ac", -3)], "BPE"),
     "goes through 'ab'": written([*LETTERS, ("ab", -3, Piece.UNUSED)], "BPE"),
     "lowest score": written([("a", 1)]),

@@ -31,6 +31,8 @@ SEQUENCES = {
         regex_split(OTHERS["falcon"]),
     ],
     "clip": [regex_split(BY_MASKS["clip with specials"], "Removed", True), spec.ByteLevel()],
+    "scripts": [spec.CharDelimiterSplit("d"), spec.UnicodeScripts(), spec.Metaspace()],
+    "fixed length": [spec.Digits(), spec.FixedLength(3)],
     "twice byte-level": [spec.ByteLevel(True), spec.Metaspace("Ġ", "first"), spec.ByteLevel(True)],
     "more sets than one table holds": [regex_split(f"[{char}]") for char in "é中😀²ſǅÉ▁\xa0"],
 }
@@ -42,6 +44,8 @@ STAGES = st.one_of(
     st.builds(spec.ByteLevel, add_prefix_space=..., use_regex=...),
     st.builds(spec.Metaspace, st.sampled_from(" ▁'😀"), prepend_scheme=..., split=...),
     st.sampled_from([spec.BertPreTokenizer(), spec.Whitespace(), spec.WhitespaceSplit()]),
+    st.just(spec.UnicodeScripts()),
+    st.builds(spec.FixedLength, st.integers(1, 5)),
     st.builds(spec.Digits, st.booleans()),
     st.builds(spec.Punctuation, st.sampled_from(BEHAVIORS)),
     st.builds(spec.CharDelimiterSplit, st.sampled_from(" a中")),
@@ -123,6 +127,7 @@ def test_a_delimiter_must_be_one_character(stage):
 @pytest.mark.parametrize(
     "stage",
     [spec.ByteLevel(), spec.BertPreTokenizer(), spec.Whitespace(), spec.Digits()]
+    + [spec.UnicodeScripts()]
     + [regex_split(BY_MASKS[name]) for name in ("llama3", "o200k")],
 )
 def test_every_code_point_in_context(stage):

@@ -1,0 +1,1 @@
+"""tiktoken's rank files and live encodings, and Mistral's `tekken.json`."""
