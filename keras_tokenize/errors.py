@@ -30,6 +30,15 @@ def naming(source: str) -> Iterator[None]:
         raise ValueError(f"{source}: {refusal}") from None
 
 
+@contextmanager
+def calling(scratch: str, name: str) -> Iterator[None]:
+    """Puts `name` in place of a temporary folder in errors, since that folder will be gone."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(str(error).replace(scratch, name)) from None
+
+
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise ValueError(f"{name} is {shown(value)}: choose one of {', '.join(choices)}.")

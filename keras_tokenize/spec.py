@@ -45,6 +45,11 @@ class Lowercase:
 
 
 @dataclass(frozen=True)
+class Uppercase:
+    """Python's `str.upper`."""
+
+
+@dataclass(frozen=True)
 class StripAccents:
     pass
 
@@ -114,6 +119,7 @@ class SentencePieceNormalizer:
 Normalizer = (
     UnicodeForm
     | Lowercase
+    | Uppercase
     | StripAccents
     | Strip
     | Replace
@@ -270,6 +276,22 @@ class SentencePieceWords:
 Model = BPE | WordPiece | WordLevel | Unigram | SentencePieceWords
 
 
+@dataclass(frozen=True)
+class Dictionary:
+    """Other ids for the pieces of a SentencePiece model. Only the model itself keeps its own.
+
+    Attributes:
+        unk_id: The id of a piece that `vocab` lacks.
+        has_language_codes: Whether a text that opens with `>>` is one token up to the first `<<`.
+        hidden_ids: Ids that no text may give. It gives `unk_id` in their place.
+    """
+
+    vocab: Mapping[str, int] = field(repr=False)
+    unk_id: int
+    has_language_codes: bool = False
+    hidden_ids: frozenset[int] = frozenset()
+
+
 # Post-processors
 
 
@@ -287,8 +309,11 @@ class TemplateToken:
 
 @dataclass(frozen=True)
 class TemplateProcessing:
+    """With `ends_once`, a text that ends in the template's last token does not get a second."""
+
     single: tuple[TemplateSequence | TemplateToken, ...]
     pair: tuple[TemplateSequence | TemplateToken, ...]
+    ends_once: bool = False
 
 
 @dataclass(frozen=True)
@@ -367,7 +392,7 @@ class StripDecoder:
 
 @dataclass(frozen=True)
 class SentencePieceDecoder:
-    """All of `sentencepiece`'s decoding. It is never one step among others.
+    """All of `sentencepiece`'s decoding. Only a whole text is rewritten after it.
 
     `leading_spaces` says which pieces lose a leading `▁` while the text is still empty.
     """
@@ -377,6 +402,43 @@ class SentencePieceDecoder:
     control_ids: tuple[int, ...] = ()
     byte_fallback: bool = False
     leading_spaces: Literal["none", "first", "all"] = "all"
+
+
+@dataclass(frozen=True)
+class PieceDecoder:
+    """Looks ids up in `vocab`, and has `sentencepiece` join the pieces between special tokens.
+
+    `model` and `pieces` describe the model that does so. It leaves other tokens as they are.
+    """
+
+    model: SentencePieceDecoder
+    pieces: tuple[str, ...] = field(repr=False)
+    vocab: Mapping[str, int] = field(repr=False)
+    after_special: str = ""
+
+
+@dataclass(frozen=True)
+class Utf8Decoder:
+    """Joins bytes and added tokens, and drops what is not UTF-8. It can only be the first step."""
+
+
+@dataclass(frozen=True)
+class CTC:
+    """Keeps one of each run of equal tokens, and removes `pad_token`. It must be the first step."""
+
+    pad_token: str = "<pad>"
+    word_delimiter_token: str = "|"
+    cleanup: bool = True
+
+
+@dataclass(frozen=True)
+class FrameDecoder:
+    """CTC as the class of wav2vec2 has it, which rewrites only whole tokens."""
+
+    blank: str | None
+    word_delimiter: str
+    space: str
+    lowercase: bool
 
 
 Decoder = (
@@ -389,6 +451,10 @@ Decoder = (
     | Fuse
     | StripDecoder
     | SentencePieceDecoder
+    | PieceDecoder
+    | Utf8Decoder
+    | CTC
+    | FrameDecoder
 )
 # Python's `str.strip`, whose white space includes four ASCII separators.
 STRIP_WHITE_SPACE = Replace(Pattern(r"\A[\s\x1c-\x1f]+|[\s\x1c-\x1f]+\z", is_regex=True), "")
@@ -416,6 +482,7 @@ class Options:
         model_max_length: The most tokens that the model takes, if that is known.
         carried: Settings that are only kept for `save_pretrained`, such as the chat template.
         new_tokens: What the layer's keywords added, so that `verify` can add the same.
+        is_target: Whether this is the target side of a translation tokenizer.
     """
 
     truncation_side: Side = "right"
@@ -423,6 +490,18 @@ class Options:
     model_max_length: int | None = None
     carried: Mapping[str, Any] = field(default_factory=dict, repr=False)
     new_tokens: tuple[AddedToken, ...] = field(default=(), repr=False, compare=False)
+    is_target: bool = field(default=False, compare=False)
+
+
+@dataclass(frozen=True)
+class PythonClass:
+    """A class that `transformers` runs in Python, with all that its stages are built from."""
+
+    name: str
+    files: Mapping[str, bytes] = field(repr=False)
+    settings: Mapping[str, Any]
+    added_tokens: tuple[AddedToken, ...] = field(default=(), repr=False)
+    is_target: bool = False
 
 
 @dataclass(frozen=True)
@@ -440,6 +519,9 @@ class TokenizerSpec:
     reserved_ids: frozenset[int] = frozenset()
     # The `.model` file that this was read from, if `sentencepiece` is the reference.
     sentencepiece_proto: bytes | None = field(default=None, repr=False)
+    # Renumbers what the model gives. `reserved_ids` stay the model's, and all other ids are these.
+    dictionary: Dictionary | None = None
+    python_class: PythonClass | None = None
     # The file to name in a refusal. It is never stored and never opened.
     source: str = field(default="tokenizer", compare=False)
 
@@ -450,12 +532,13 @@ class TokenizerSpec:
     @property
     def matches_in_python(self) -> bool:
         """Whether the reference finds added tokens with Python code, and not with `tokenizers`."""
-        return self.sentencepiece_proto is not None
+        return self.sentencepiece_proto is not None or self.python_class is not None
 
     @cached_property
     def vocab(self) -> Mapping[str, int]:
         """Every token's id, added tokens included."""
-        return {**self.model.vocab, **{token.content: token.id for token in self.added_tokens}}
+        own = (self.dictionary or self.model).vocab
+        return {**own, **{token.content: token.id for token in self.added_tokens}}
 
     @property
     def aliases(self) -> tuple[AddedToken, ...]:
@@ -479,7 +562,7 @@ class TokenizerSpec:
     @cached_property
     def tokens(self) -> tuple[str | None, ...]:
         """Every id's token, and `None` for an id that the vocabulary skips."""
-        model = self.model
+        model = self.dictionary or self.model
         by_id = (
             dict(enumerate(model.pieces))
             if isinstance(model, Unigram)

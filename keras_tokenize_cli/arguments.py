@@ -74,6 +74,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
 
 def _source(parser: Any) -> None:
     parser.add_argument("source", metavar="SOURCE", help=_SOURCE)
+    parser.add_argument("--target", action="store_true", help="a translation model's target side")
     _source_options(parser)
 
 

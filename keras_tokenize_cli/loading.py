@@ -8,5 +8,5 @@ from keras_tokenize_cli.arguments import LAYER_KEYWORDS, SOURCE_KEYWORDS, given
 
 
 def load_tokenizer(args: argparse.Namespace) -> Tokenizer:
-    spec = load(args.source, **given(args, *SOURCE_KEYWORDS))
+    spec = load(args.source, target=args.target, **given(args, *SOURCE_KEYWORDS))
     return Tokenizer(spec, **given(args, *LAYER_KEYWORDS))

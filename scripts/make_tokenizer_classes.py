@@ -11,8 +11,11 @@ from pathlib import Path
 
 import transformers
 from transformers.models.auto import tokenization_auto
+from transformers.models.m2m_100.tokenization_m2m_100 import FAIRSEQ_LANGUAGE_CODES
 
 TARGET = Path(__file__).parents[1] / "keras_tokenize/data/tokenizer_classes.json"
+# Those of the classes that run in Python whose stages this package has.
+PYTHON_CLASSES = ("ByT5", "Esm", "M2M100", "Marian", "Wav2Vec2CTC")
 
 
 def short(name):
@@ -39,7 +42,8 @@ def describe(cls):
         facts["padding_side"] = cls.padding_side
     if "token_type_ids" in cls.model_input_names:
         facts["has_token_types"] = True
-    if codes := getattr(sys.modules[cls.__module__], "FAIRSEQ_LANGUAGE_CODES", None):
+    codes = getattr(sys.modules[cls.__module__], "FAIRSEQ_LANGUAGE_CODES", None)
+    if isinstance(codes, list):
         facts["languages"] = " ".join(codes)
     return facts
 
@@ -64,6 +68,10 @@ def main():
     releases[transformers.__version__.partition(".")[0]] = {
         "version": transformers.__version__,
         "classes": fast,
+        "python_classes": {
+            name: describe(getattr(transformers, f"{name}Tokenizer")) for name in PYTHON_CLASSES
+        },
+        "language_sets": {name: " ".join(codes) for name, codes in FAIRSEQ_LANGUAGE_CODES.items()},
         "python_only": " ".join(sorted(python_only - fast.keys())),
         "model_types": {name: " ".join(types) for name, types in sorted(model_types.items())},
         "overruling_types": " ".join(sorted(overruling)),

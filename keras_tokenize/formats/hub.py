@@ -4,13 +4,22 @@ import contextlib
 import glob
 import os
 import posixpath
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from keras_tokenize.formats.files import FilePath
 from keras_tokenize.formats.folders import CHAT_TEMPLATE, CONFIGS, FURTHER_CHAT_TEMPLATES, Folder
 
-_VOCABULARY_FILES = ("vocab.json", "merges.txt", "vocab.txt", "*.model", "tekken.json", "*.spm")
+_VOCABULARY_FILES = (
+    "vocab.json",
+    "merges.txt",
+    "vocab.txt",
+    "*.model",
+    "*.spm",
+    "tekken.json",
+    "target_vocab.json",
+)
 
 
 @dataclass(frozen=True)
@@ -24,10 +33,10 @@ class Repository:
     cache_dir: FilePath | None = None
     local_files_only: bool = False
 
-    def fetch(self) -> Folder:
-        """Fetches `tokenizer.json` and the configs, and other files only where it is missing."""
+    def fetch(self, is_enough: Callable[[Folder], bool]) -> Folder:
+        """Fetches `tokenizer.json` and the configs, and more files unless that `is_enough`."""
         folder = self._download("tokenizer.json")
-        if "tokenizer.json" not in folder.names:
+        if not is_enough(folder):
             folder = self._download(*_VOCABULARY_FILES)
         if folder.names:
             self._check_as_whole(folder)

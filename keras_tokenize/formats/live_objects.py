@@ -14,7 +14,7 @@ from keras_tokenize.formats.transformers import decoding, options
 from keras_tokenize.formats.transformers.configs import KEYS_OF_ROLE
 
 
-def load_object(source: Any) -> spec.TokenizerSpec:
+def load_object(source: Any, target: bool = False) -> spec.TokenizerSpec:
     name = type(source).__name__
     if hasattr(source, "serialized_model_proto"):
         return _from_processor(source, name)
@@ -26,12 +26,13 @@ def load_object(source: Any) -> spec.TokenizerSpec:
             f"Cannot load a {name}. Pass a Hub id, a folder, a file, a tiktoken.Encoding, "
             "a tokenizers.Tokenizer, or a transformers tokenizer that is backed by one."
         )
-    # A translation tokenizer may hold its target language's template until it is called.
-    getattr(source, "_switch_to_input_mode", lambda: None)()
+    switch_side(source, target)
     try:
         text = backend.to_str()
     except Exception as error:  # `tokenizers` raises nothing narrower.
         raise ValueError(f"{name}: {error}. A stage written in Python cannot be run.") from None
+    finally:
+        switch_side(source, False)
     # The object writes its scores exactly, so they are read exactly.
     tokenizer = tokenizer_json.parse(files.parse_json(text, name), name)
     if backend is not source:
@@ -39,6 +40,13 @@ def load_object(source: Any) -> spec.TokenizerSpec:
             return _with_attributes(tokenizer, source)
     splits = bool(getattr(backend, "encode_special_tokens", False))
     return replace(tokenizer, options=replace(tokenizer.options, split_special_tokens=splits))
+
+
+def switch_side(source: Any, target: bool) -> None:
+    """A translation tokenizer holds the template of whichever side it was last called on."""
+    if target and getattr(source, "tgt_lang", "") is None:
+        raise ValueError(f"{type(source).__name__}: tgt_lang is None. Set it to a language.")
+    getattr(source, f"_switch_to_{'target' if target else 'input'}_mode", lambda: None)()
 
 
 def _from_processor(processor: Any, name: str) -> spec.TokenizerSpec:

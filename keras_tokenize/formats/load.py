@@ -3,9 +3,12 @@
 import codecs
 import os
 import re
+import tempfile
+from dataclasses import replace
 from typing import Any
 
 from keras_tokenize import spec
+from keras_tokenize.errors import calling
 from keras_tokenize.formats import files, folders, tokenizer_json
 from keras_tokenize.formats.fields import Fields
 from keras_tokenize.formats.hub import Repository
@@ -14,6 +17,7 @@ from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
 from keras_tokenize.formats.tiktoken.rank_file import refuse_rank_file
 from keras_tokenize.formats.tiktoken.tekken import TEKKEN, is_tekken, tekken_spec
 from keras_tokenize.formats.tokenizer_json.scores import read_score
+from keras_tokenize.formats.transformers import python_classes
 from keras_tokenize.formats.transformers.configs import Configs
 from keras_tokenize.formats.transformers.from_class import load_by_class
 from keras_tokenize.formats.transformers.settings import with_settings
@@ -24,10 +28,12 @@ _PROTO_START = b"\n"  # The tag of a model's first piece.
 
 
 @files.without_collecting()
-def load(source: Any, revision: str | None = None, **options: Any) -> spec.TokenizerSpec:
+def load(
+    source: Any, revision: str | None = None, target: bool = False, **options: Any
+) -> spec.TokenizerSpec:
     """Reads a Hub id, a folder, a file, or a `tokenizers` or `transformers` object.
 
-    `options` are those of `locate`.
+    `target` asks for the target side of a translation tokenizer. `options` are those of `locate`.
 
     Raises:
         ValueError: If a file is broken or cannot be run exactly.
@@ -35,8 +41,25 @@ def load(source: Any, revision: str | None = None, **options: Any) -> spec.Token
     """
     found = locate(source, revision, **options)
     if isinstance(found, folders.Folder):
-        return load_folder(found)
-    return _load_file(found) if isinstance(found, str) else load_object(found)
+        tokenizer = load_folder(found, target)
+    elif isinstance(found, str):
+        if target:
+            raise ValueError("`target` needs the tokenizer's whole folder, and not one file.")
+        tokenizer = _load_file(found)
+    else:
+        tokenizer = _load_live(found, target)
+    return replace(tokenizer, options=replace(tokenizer.options, is_target=bool(target)))
+
+
+def _load_live(source: Any, target: bool) -> spec.TokenizerSpec:
+    if not (hasattr(source, "save_pretrained") and getattr(source, "is_fast", True) is False):
+        return load_object(source, target)
+    # An object that runs in Python tells all that it is only by saving itself.
+    with tempfile.TemporaryDirectory() as scratch:
+        source.save_pretrained(scratch)
+        with calling(scratch, type(source).__name__):
+            tokenizer = load_folder(folders.Folder.at(scratch), target)
+    return replace(tokenizer, source=type(source).__name__)
 
 
 def locate(
@@ -47,7 +70,7 @@ def locate(
     `access` says how to reach the Hub. As in `transformers`, a local source ignores it.
     """
     if isinstance(source, str) and _HUB_ID.fullmatch(source) and not os.path.exists(source):
-        return Repository(source, revision, subfolder, **access).fetch()
+        return Repository(source, revision, subfolder, **access).fetch(reads_tokenizer_json)
     if revision is not None:
         raise ValueError("`revision` selects a version on the Hub. Leave it out for this source.")
     if isinstance(source, str | os.PathLike):
@@ -59,11 +82,19 @@ def locate(
     return source
 
 
-def load_folder(folder: folders.Folder) -> spec.TokenizerSpec:
+def reads_tokenizer_json(folder: folders.Folder, configs: Configs | None = None) -> bool:
+    """A class that runs in Python ignores that file."""
+    if "tokenizer.json" not in folder.names:
+        return False
+    taken = (configs or Configs(folder)).tokenizer_class
+    return taken is None or taken.name not in python_classes.CLASSES
+
+
+def load_folder(folder: folders.Folder, target: bool = False) -> spec.TokenizerSpec:
     if TEKKEN in folder.names and "tokenizer.json" not in folder.names:
         return _load_file(folder.path(TEKKEN))
-    configs = Configs(folder)
-    if "tokenizer.json" not in folder.names:
+    configs = Configs(folder, target)
+    if not reads_tokenizer_json(folder, configs):
         return load_by_class(folder, configs)
     path = folder.path("tokenizer.json")
     document = _checked(files.parse_json(files.read_bytes(path), path, read_score), path)

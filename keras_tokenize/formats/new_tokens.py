@@ -10,6 +10,7 @@ from keras_tokenize.formats import vocabulary
 from keras_tokenize.formats.fields import Fields, typed
 from keras_tokenize.formats.roles import with_open_roles_filled
 from keras_tokenize.formats.tokenizer_json import TOKEN_FLAGS, parse_added_token
+from keras_tokenize.formats.transformers import python_classes
 
 
 def read_keywords(added_tokens: Any, special_tokens: Any) -> list[spec.AddedToken]:
@@ -49,7 +50,9 @@ def with_new_tokens(
     if not tokens:
         return tokenizer
     with naming(tokenizer.source):
-        if tokenizer.sentencepiece_proto is None:
+        if tokenizer.python_class is not None:
+            extended = python_classes.rebuilt(tokenizer, tokenizer.python_class, tokens)
+        elif tokenizer.sentencepiece_proto is None:
             extended = _with_tokens_in_json(tokenizer, tokens)
         else:
             extended = with_tokens_beside_model(tokenizer, tokens)

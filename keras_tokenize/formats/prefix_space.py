@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from keras_tokenize import spec
 from keras_tokenize.formats.sentencepiece_model import read_proto, sentencepiece_spec
+from keras_tokenize.formats.transformers import python_classes
 
 Scheme = Literal["always", "first", "never"]
 
@@ -22,6 +23,8 @@ PREPEND_AT_START = (spec.Metaspace(" ", "first", False), spec.Metaspace("▁", "
 
 def with_prefix_space(tokenizer: spec.TokenizerSpec, wanted: bool) -> spec.TokenizerSpec:
     """A tokenizer whose tokens do not hold spaces, such as BERT's, comes back unchanged."""
+    if tokenizer.python_class is not None:
+        return _in_class_files(tokenizer, tokenizer.python_class, wanted)
     if tokenizer.sentencepiece_proto is not None:
         return _with_dummy_prefix(tokenizer, tokenizer.sentencepiece_proto, wanted)
     if getattr(tokenizer.model, "end_of_word_suffix", ""):
@@ -31,6 +34,21 @@ def with_prefix_space(tokenizer: spec.TokenizerSpec, wanted: bool) -> spec.Token
     if wanted == (prepend_scheme(tokenizer) != "never"):
         return tokenizer
     return with_prepend_scheme(tokenizer, "always" if wanted else "never")
+
+
+def _in_class_files(
+    tokenizer: spec.TokenizerSpec, origin: spec.PythonClass, wanted: bool
+) -> spec.TokenizerSpec:
+    """Of the classes that run in Python, only those with a SentencePiece model have that space."""
+    changed = {}
+    for name in (name for name in origin.files if name.endswith((".model", ".spm"))):
+        model = read_proto(origin.files[name], tokenizer.source)
+        if model.normalizer_spec.add_dummy_prefix != wanted:
+            model.normalizer_spec.add_dummy_prefix = wanted
+            changed[name] = model.SerializeToString()
+    if not changed:
+        return tokenizer
+    return python_classes.rebuilt(tokenizer, replace(origin, files={**origin.files, **changed}))
 
 
 def _with_dummy_prefix(

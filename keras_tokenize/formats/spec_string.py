@@ -17,6 +17,7 @@ from keras_tokenize.formats.fields import Fields, checked_id, typed
 from keras_tokenize.formats.roles import ROLES
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
 from keras_tokenize.formats.tokenizer_json.stages import dump_stages, parse_stages
+from keras_tokenize.formats.transformers.stored_classes import dump_class, load_class
 from keras_tokenize.limits import MAX_FILE_BYTES
 
 _SOURCE = "the tokenizer in the saved model"
@@ -28,7 +29,10 @@ def dump_spec(tokenizer: spec.TokenizerSpec) -> str:
         "roles": asdict(tokenizer.roles),
         "options": asdict(tokenizer.options),
     }
-    if tokenizer.sentencepiece_proto is None:
+    proto = b""
+    if tokenizer.python_class is not None:
+        header["python_class"] = dump_class(tokenizer.python_class)
+    elif tokenizer.sentencepiece_proto is None:
         aliases = tokenizer.aliases
         if aliases:
             header["aliases"] = {token.content: token.id for token in aliases}
@@ -37,11 +41,11 @@ def dump_spec(tokenizer: spec.TokenizerSpec) -> str:
         header["reserved_ids"] = sorted(tokenizer.reserved_ids)
         header["ranks"] = getattr(tokenizer.model, "ranks", None)
     else:
-        stages = tokenizer.post_processors
+        proto, stages = tokenizer.sentencepiece_proto, tokenizer.post_processors
         header["post_processor"] = dump_stages(stages, "post_processor", tokenizer.tokens)
         header["added_tokens"] = list(map(asdict, new_tokens.tokens_beside_model(tokenizer)))
     line = json.dumps(header, ensure_ascii=False, separators=(",", ":")).encode()
-    packed = zlib.compress(line + b"\n" + (tokenizer.sentencepiece_proto or b""), level=4)
+    packed = zlib.compress(line + b"\n" + proto, level=4)
     return base64.b64encode(packed).decode()
 
 
@@ -51,7 +55,9 @@ def load_spec(stored: str) -> spec.TokenizerSpec:
     with naming(_SOURCE):
         line, _, proto = _unpack(typed(stored, str, "the stored string")).partition(b"\n")
         header = Fields(files.parse_json(line, _SOURCE))
-        if proto:
+        if header.has("python_class"):
+            tokenizer = load_class(header.child("python_class"), _SOURCE)
+        elif proto:
             stages = parse_stages(header, "post_processor")
             tokenizer = replace(sentencepiece_spec(proto, source=_SOURCE), post_processors=stages)
             added = new_tokens.parse_tokens(header, "added_tokens")
@@ -113,6 +119,7 @@ def _options(options: Fields) -> spec.Options:
         options.get("model_max_length", int, None),
         options.get("carried", dict, {}),
         tuple(new_tokens.parse_tokens(options, "new_tokens")),
+        options.get("is_target", bool, False),
     )
 
 

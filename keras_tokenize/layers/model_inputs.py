@@ -98,7 +98,8 @@ class ModelInputs(PaddedInputs):
         if self.sequence_length is None:
             return None
         room = self.tok.pipeline.templates.room(self.sequence_length, is_pair)
-        return Truncation(room, self.truncation, self.truncation_side, self.stride, marks_failures)
+        options = self.stride, marks_failures, self.tok.spec.python_class is not None
+        return Truncation(room, self.truncation, self.truncation_side, *options)
 
     def __call__(self, inputs: Any, *rest: Any, **kwargs: Any) -> Any:
         """`dataset.map` passes the parts of an element as arguments: texts, then any labels."""

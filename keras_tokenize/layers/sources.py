@@ -124,6 +124,7 @@ class WordPieceTokenizer(Tokenizer):
 def from_pretrained(
     source: Any,
     *,
+    target: bool = False,
     revision: str | None = None,
     subfolder: str | None = None,
     token: str | bool | None = None,
@@ -139,6 +140,7 @@ def from_pretrained(
     Args:
         source: A Hub id, a folder, a `tokenizer.json` or `tekken.json` under any name, a `.model`
             file, or an object of `tokenizers`, `transformers`, `sentencepiece` or `tiktoken`.
+        target: Whether to take a translation model's target side, as `text_target=` does.
         revision: The branch, tag or commit of a Hub id.
         subfolder: Where the tokenizer is within the repository or the folder.
         token: The access token for a gated or private model. It is used once and never stored.
@@ -146,4 +148,4 @@ def from_pretrained(
         local_files_only: Whether to read a Hub id from the cache, without the network.
     """
     access = {"token": token, "cache_dir": cache_dir, "local_files_only": local_files_only}
-    return Tokenizer(load(source, revision, subfolder=subfolder, **access), **kwargs)
+    return Tokenizer(load(source, revision, target, subfolder=subfolder, **access), **kwargs)

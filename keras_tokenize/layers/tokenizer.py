@@ -143,6 +143,9 @@ class Tokenizer(TextLayer):
         super().__setattr__(name, value)
 
     def _with_keywords(self, spec: TokenizerSpec) -> TokenizerSpec:
+        if self.add_prefix_space and spec.python_class and not spec.dictionary:
+            name = f"{spec.python_class.name}Tokenizer"
+            raise ValueError(f"{name} has no prefix space. Leave add_prefix_space out.")
         if self.add_prefix_space is not None:
             spec = with_prefix_space(spec, self.add_prefix_space)
         if self.padding_side is not None:

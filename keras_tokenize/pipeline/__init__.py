@@ -20,6 +20,7 @@ from keras_tokenize.runtime.functions import SerialFunction
 from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.added_tokens import AddedTokens, restore
 from keras_tokenize.stages.decoders import Decoder
+from keras_tokenize.stages.dictionary import Dictionary, LanguageCodes
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.models.bpe import BPE
 from keras_tokenize.stages.models.bpe.sentencepiece_kernel import SentencePieceKernel
@@ -128,6 +129,11 @@ class Pipeline(tf.Module):
         else:
             self._words = Words(model(tokenizer.model, spelling), edge_spaces)
 
+        dictionary = tokenizer.dictionary
+        self._dictionary = None if dictionary is None else Dictionary(encoding, spelling)
+        has_codes = dictionary is not None and dictionary.has_language_codes
+        self._language_codes = LanguageCodes(encoding) if has_codes else None
+
         # Added tokens are matched before the pre-tokenizers, so before they respell anything.
         space = " " if tokenizer.pre_tokenizers else space
         raw = {t.content.encode(): t for t in encoding.added_tokens if not t.normalized}
@@ -216,8 +222,8 @@ class Pipeline(tf.Module):
         if self._needs_valid_text and not self._matches_markers:
             text = ValidText(*replace_invalid(text).tensors())
         extracted = []
-        if self._raw_tokens is not None:
-            text, found = self._raw_tokens.extract(text)
+        for raw_tokens in filter(None, (self._raw_tokens, self._language_codes)):
+            text, found = raw_tokens.extract(text)
             extracted.append(found)
         if self._needs_valid_text and self._matches_markers:
             text = ValidText(*text.tensors())
@@ -228,6 +234,8 @@ class Pipeline(tf.Module):
 
         pieces = self._pre_tokenizers(text, keep_origin=bool(offsets))
         tokens, word_splits = self._words(pieces, bool(offsets), word_ids)
+        if self._dictionary is not None:
+            tokens = self._dictionary(tokens, pieces.text)
         for found in reversed(extracted):
             tokens, word_splits = restore(tokens, word_splits, found)
         if word_ids:

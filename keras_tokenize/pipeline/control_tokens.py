@@ -20,8 +20,8 @@ def without_control_tokens(tokenizer: spec.TokenizerSpec, byte_level: bool) -> s
         for index in controls - declared
         if len((tokenizer.tokens[index] or "").removeprefix(prefix).removesuffix(suffix)) == 1
     }
-    return replace(
-        tokenizer,
-        added_tokens=tuple(replace(t, special=t.id in controls) for t in tokenizer.added_tokens),
-        reserved_ids=tokenizer.reserved_ids | (controls - characters),
-    )
+    added = tuple(replace(t, special=t.id in controls) for t in tokenizer.added_tokens)
+    tokenizer, hidden = replace(tokenizer, added_tokens=added), controls - characters
+    if tokenizer.dictionary is not None:
+        return replace(tokenizer, dictionary=replace(tokenizer.dictionary, hidden_ids=hidden))
+    return replace(tokenizer, reserved_ids=tokenizer.reserved_ids | hidden)

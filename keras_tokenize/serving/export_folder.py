@@ -56,12 +56,13 @@ class Settings:
     add_eos: bool = False
     # The fields of each token that the layer's keywords added.
     new_tokens: list | None = None
+    target: bool = False
 
     @classmethod
     def of(cls, layer: Tokenizer | ModelInputs) -> Self:
         tok = layer.tok if isinstance(layer, ModelInputs) else layer
         layout = tok.pipeline.templates.layout(False)
-        is_bare = tok.spec.sentencepiece_proto is not None
+        is_bare = tok.spec.sentencepiece_proto is not None and tok.spec.python_class is None
         added = tokens_beside_model(tok.spec) if is_bare else tok.spec.options.new_tokens
         is_own_side = layer.truncation_side not in (None, tok.spec.options.truncation_side)
         return cls(
@@ -74,6 +75,7 @@ class Settings:
             add_bos=is_bare and isinstance(layout[0], TemplateToken),
             add_eos=is_bare and isinstance(layout[-1], TemplateToken),
             new_tokens=list(map(dataclasses.asdict, added)) or None,
+            target=tok.spec.options.is_target,
         )
 
     def truncated(self, ids: list[int], template_size: int = 0) -> list[int] | None:

@@ -23,7 +23,7 @@ from keras_tokenize.text.tokens import Tokens
 from keras_tokenize.text.trie import Trie
 
 
-class _Matches(NamedTuple):
+class Matches(NamedTuple):
     """Occurrences of added tokens. `kinds` says which token each is, by its place in the tables."""
 
     kinds: Tensor
@@ -31,9 +31,9 @@ class _Matches(NamedTuple):
     starts: Tensor
     ends: Tensor
 
-    def select(self, mask: Tensor) -> "_Matches":
+    def select(self, mask: Tensor) -> "Matches":
         at = arrays.positions(mask)
-        return _Matches(*(take(column, at) for column in self))
+        return Matches(*(take(column, at) for column in self))
 
 
 class Extracted(NamedTuple):
@@ -86,7 +86,7 @@ class AddedTokens(tf.Module):
         """Returns a text with a row for each gap between added tokens, and what `restore` needs."""
         may_open = self._openings(text.data)
 
-        def cut_out(matches: _Matches) -> tuple[Text, Extracted]:
+        def cut_out(matches: Matches) -> tuple[Text, Extracted]:
             splits = count_below(matches.rows, tf.range(tf.size(text.bounds)))
             gaps_before = matches.rows + tf.range(1, tf.size(matches.rows) + 1)
             gaps = _gaps(text, matches, splits, gaps_before)
@@ -103,12 +103,12 @@ class AddedTokens(tf.Module):
         nothing = text, Extracted(Tokens(**dict.fromkeys(names, empty)), empty)
         return only_if(tf.reduce_any(may_open, 0), search, nothing)
 
-    def _find(self, text: Text, starts: Tensor) -> _Matches:
+    def _find(self, text: Text, starts: Tensor) -> Matches:
         """The matches that the reference takes: the leftmost first, and of those the longest."""
         ends, kinds = self._trie.longest(text, starts)
         kinds, starts, ends = keep(kinds >= 0, kinds, starts, ends)
         rows = arrays.row_ids(count_below(starts, text.bounds))
-        matches = _Matches(kinds, rows, starts, ends)
+        matches = Matches(kinds, rows, starts, ends)
         overlaps = tf.reduce_any(matches.ends[:-1] > matches.starts[1:], 0)
         is_taken = only_if(
             overlaps,
@@ -130,7 +130,7 @@ class AddedTokens(tf.Module):
             tf.reduce_any(tf.concat(strips, 0), 0), lambda: self._strip(text, matches), matches
         )
 
-    def _strip(self, text: Text, matches: _Matches) -> _Matches:
+    def _strip(self, text: Text, matches: Matches) -> Matches:
         """Extends the matches of `lstrip` and `rstrip` tokens over the white space beside them."""
         is_solid = ~self._classes(text).is_whitespace
         if self._python_spaces:
@@ -147,7 +147,7 @@ class AddedTokens(tf.Module):
             starts = tf.where(take(self._lstrip, matches.kinds), tf.maximum(reach, floor), starts)
         return matches._replace(starts=starts, ends=ends).select(starts < ends)
 
-    def _tokens(self, text: Text, matches: _Matches, splits: Tensor) -> Tokens:
+    def _tokens(self, text: Text, matches: Matches, splits: Tensor) -> Tokens:
         tokens = Tokens(splits, take(self._ids, matches.kinds))
         if text.origin is None:
             return tokens
@@ -189,7 +189,7 @@ def restore(tokens: Tokens, word_splits: Tensor, extracted: Extracted) -> tuple[
     return only_if(tf.size(added.ids) > 0, joined, (tokens, word_splits))
 
 
-def _gaps(text: Text, matches: _Matches, splits: Tensor, gaps_before: Tensor) -> Text:
+def _gaps(text: Text, matches: Matches, splits: Tensor, gaps_before: Tensor) -> Text:
     first_gaps = splits + tf.range(tf.size(splits))
     opened = tf.concat([first_gaps[:-1], gaps_before], 0)
     closed = tf.concat([first_gaps[1:], gaps_before], 0) - 1

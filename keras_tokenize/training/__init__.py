@@ -54,6 +54,11 @@ def train(
         vocabulary_size: The most tokens that the result may have, added tokens included. By
             default the present size, unless the tokenizer has learned nothing yet.
     """
+    if tokenizer.python_class is not None:
+        raise ValueError(
+            f"{tokenizer.python_class.name}Tokenizer has no trainer. To extend its vocabulary, "
+            "load it with added_tokens."
+        )
     if vocabulary_size is None:
         is_untrained = tokenizer.vocab.keys() <= set(_kept_tokens(tokenizer))
         vocabulary_size = _FIRST_SIZE if is_untrained else len(tokenizer.tokens)

@@ -10,13 +10,16 @@ import sentencepiece
 
 from keras_tokenize import spec
 from keras_tokenize.formats import files, folders, tokenizer_json
-from keras_tokenize.formats.load import load, load_folder, locate
+from keras_tokenize.formats.live_objects import switch_side
+from keras_tokenize.formats.load import load, load_folder, locate, reads_tokenizer_json
 from keras_tokenize.formats.prefix_space import with_prefix_space
 from keras_tokenize.formats.tiktoken.encodings import is_encoding
 from keras_tokenize.formats.tiktoken.rank_file import is_rank_file
 from keras_tokenize.formats.tiktoken.tekken import TEKKEN, is_tekken
+from keras_tokenize.formats.transformers.tokenizer_classes import SENTENCEPIECE
 from keras_tokenize.serving.export_folder import Settings
 from keras_tokenize.verify.new_tokens import WithNewTokens, new_tokens
+from keras_tokenize.verify.python_classes import PythonClass
 from keras_tokenize.verify.tiktoken_reference import Tiktoken
 
 
@@ -84,7 +87,7 @@ class SentencePiece:
         return self._model.decode(ids)
 
 
-Reference = HuggingFace | SentencePiece | Tiktoken
+Reference = HuggingFace | SentencePiece | Tiktoken | PythonClass
 
 
 def load_reference(
@@ -103,6 +106,9 @@ def load_reference(
 
 
 def _of_object(source: Any, settings: Settings) -> Reference:
+    if getattr(source, "is_fast", True) is False and type(source).__name__ != SENTENCEPIECE:
+        return PythonClass(source, settings)
+    switch_side(source, settings.target)
     if hasattr(processor := getattr(source, "sp_model", source), "serialized_model_proto"):
         if settings.add_prefix_space is not None:
             changed = with_prefix_space(load(processor), settings.add_prefix_space)
@@ -116,7 +122,7 @@ def _of_object(source: Any, settings: Settings) -> Reference:
     if not hasattr(backend, "to_str"):
         raise ValueError(f"A {type(source).__name__} cannot serve as the reference.")
     if settings.add_prefix_space is not None:
-        return _with_stages_of(load(source), backend.to_str(), settings)
+        return _with_stages_of(load(source, target=settings.target), backend.to_str(), settings)
     import tokenizers
 
     # A copy, so that the caller's object keeps its padding and truncation.
@@ -127,6 +133,7 @@ def _of_object(source: Any, settings: Settings) -> Reference:
         return HuggingFace(copy, "tokenizers", settings, own)
     import transformers
 
+    switch_side(source, False)
     decoder = shallow_copy(source)
     decoder._tokenizer = copy
 
@@ -153,13 +160,13 @@ def _of_path(path: str, settings: Settings) -> Reference:
 
 def _of_folder(folder: folders.Folder, settings: Settings) -> Reference:
     has_configs = not folder.names.isdisjoint(folders.CONFIGS)
-    if "tokenizer.json" in folder.names:
+    if reads_tokenizer_json(folder):
         path = folder.path("tokenizer.json")
         if not has_configs:
             return _of_path(path, settings)
         # Releases 4 and 5 each skip some settings, so neither alone can be the reference.
         text = files.decode(files.read_bytes(path), path)
-        reference = _with_stages_of(load_folder(folder), text, settings)
+        reference = _with_stages_of(load_folder(folder, settings.target), text, settings)
         import transformers
 
         # It refuses a folder that asks for code of its own, for one.

@@ -144,6 +144,9 @@ _DECODERS: _Readers = {
     "WordPiece": lambda s: spec.WordPieceDecoder(s.get("prefix", str), s.get("cleanup", bool)),
     "BPEDecoder": lambda s: spec.BPEDecoder(s.get("suffix", str)),
     "ByteFallback": lambda s: spec.ByteFallback(),
+    "CTC": lambda s: spec.CTC(
+        s.get("pad_token", str), s.get("word_delimiter_token", str), s.get("cleanup", bool)
+    ),
     "Fuse": lambda s: spec.Fuse(),
     "Strip": lambda s: spec.StripDecoder(s.character("content"), s.id("start"), s.id("stop")),
 }

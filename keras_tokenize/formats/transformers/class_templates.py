@@ -88,7 +88,8 @@ def templates(single: str, pair: str, id_of: Callable[[str], int]) -> spec.Templ
             return spec.TemplateSequence("A" if key == "A" else "B", int(type_id or 0))
         return spec.TemplateToken(id_of(key), int(type_id or 0))
 
-    return spec.TemplateProcessing(*(tuple(map(parse, text.split())) for text in (single, pair)))
+    one, two = (tuple(map(parse, text.split())) for text in (single, pair))
+    return spec.TemplateProcessing(one, two)
 
 
 def _whisper_prompt(configs: Configs, vocab: Mapping[str, int]) -> list[int]:

@@ -85,6 +85,7 @@ class Configs:
 
     Attributes:
         settings: `tokenizer_config.json`, which is at `path`.
+        is_target: Whether the target side of a translation tokenizer is wanted.
         tokenizer_class: The class in release 5, or `None` if it is not known here.
         shared_defaults: The keys of the `<key>_token`s that have one default in both releases.
         class_field: The name and the value of the field that sets the class, in `class_path`.
@@ -95,8 +96,8 @@ class Configs:
         additional: Those to take otherwise, unless a SentencePiece model brings its own.
     """
 
-    def __init__(self, folder: Folder) -> None:
-        self.path = folder.path("tokenizer_config.json")
+    def __init__(self, folder: Folder, is_target: bool = False) -> None:
+        self.path, self.is_target = folder.path("tokenizer_config.json"), is_target
         self.named: dict[str, Token | None] = {}
         self.added: dict[int, Token] = {}
         self.extra: list[Token] | None = None
@@ -234,7 +235,7 @@ class Configs:
                 names = ["input_ids", "token_type_ids", "attention_mask"]
                 settings = {"model_input_names": names} | settings
             tokenizer = with_options(self._with_roles(tokenizer), Fields(settings), named)
-            if tokenizer.sentencepiece_proto is not None:
+            if tokenizer.matches_in_python:
                 return tokenizer
             cleans_up = self.flag("clean_up_tokenization_spaces") and (
                 self.flag(decoding.CLEAN_UP_BPE) or not isinstance(tokenizer.model, spec.BPE)

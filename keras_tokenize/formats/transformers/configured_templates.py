@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from keras_tokenize import spec
-from keras_tokenize.errors import Refusal
 from keras_tokenize.formats.transformers import class_templates
 from keras_tokenize.formats.transformers.configs import Configs
 
 _ADDS_ENDS = "CodeLlama Cohere Gemma GPTNeoX Llama"
-_DEFAULT_LANGUAGES = {
+DEFAULT_LANGUAGES = {
     "MBart": "en_XX",
     "MBart50": "en_XX",
     "Nllb": "eng_Latn",
@@ -30,8 +29,8 @@ def with_configured_template(tokenizer: spec.TokenizerSpec, configs: Configs) ->
     single = spec.single_template(tokenizer.post_processors)
     first, last = single[0], single[-1]
     template: spec.PostProcessor | None = None
-    if name := next((name for name in _DEFAULT_LANGUAGES if configs.either_is(name)), None):
-        template = _language_template(name, configs, vocab)
+    if name := next((name for name in DEFAULT_LANGUAGES if configs.either_is(name)), None):
+        template = language_template(name, configs, vocab)
     elif configs.either_is("Whisper"):
         if any(settings.has(key) for key in ("language", "task", "predict_timestamps")):
             template = class_templates.post_processor("Whisper", configs, vocab)
@@ -58,16 +57,18 @@ def _end(configs: Configs, key: str, in_file: int | None, vocab: Mapping[str, in
     return vocab[token.content] if wanted and token else None
 
 
-def _language_template(name: str, configs: Configs, vocab: Mapping[str, int]) -> spec.PostProcessor:
-    language = configs.settings.get("src_lang", str, _DEFAULT_LANGUAGES[name])
+def language_template(name: str, configs: Configs, vocab: Mapping[str, int]) -> spec.PostProcessor:
+    key, usual = "tgt_lang" if configs.is_target else "src_lang", DEFAULT_LANGUAGES[name]
+    language = configs.settings.get(key, str, "" if configs.is_target else usual)
     if name == "SeamlessM4T" and "__" not in language:
         language = f"__{language}__"
     if language not in vocab:
-        reason = f"the vocabulary has no such token. Use a code such as {_DEFAULT_LANGUAGES[name]}."
-        raise Refusal("src_lang", language, reason)
+        raise configs.settings.refusal(key, f"set it to a language's token, such as {usual}.")
     code, end = vocab[language], vocab[configs.content("eos")]
     goes_last = name == "MBart" or (name == "Nllb" and configs.flag("legacy_behaviour"))
     layout = f"{{}} {end} {code}" if goes_last else f"{code} {{}} {end}"
+    if name == "SeamlessM4T" and configs.is_target:
+        layout = f"{end} {layout}"
     return class_templates.templates(layout.format("A"), layout.format("A B"), int)
 
 

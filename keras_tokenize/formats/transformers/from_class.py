@@ -12,6 +12,7 @@ from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
 from keras_tokenize.formats.tokenizer_json.models import dump_model, parse_model
 from keras_tokenize.formats.transformers import (
     class_templates,
+    python_classes,
     sentencepiece_classes,
     vocab_classes,
 )
@@ -39,6 +40,8 @@ _CONVERT = (
 def load_by_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
     """The tokenizer that `transformers.AutoTokenizer` builds from the folder."""
     name = configs.tokenizer_class.name if configs.tokenizer_class else ""
+    if name in python_classes.CLASSES:
+        return configs.finish(python_classes.read(name, folder, configs))
     if name not in (*_PIPELINES, SENTENCEPIECE):
         return _without_class(folder, configs)
     with naming(configs.path):

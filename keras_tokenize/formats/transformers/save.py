@@ -3,9 +3,8 @@
 import json
 import os
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +32,11 @@ from keras_tokenize.formats.transformers.tokenizer_classes import SENTENCEPIECE,
 from keras_tokenize.formats.transformers.vocab_classes import QWEN_PATTERN
 
 _CONFIG = "tokenizer_config.json"
+_TOKEN_FIELDS = ("content", *tokenizer_json.TOKEN_FLAGS)
 
 
 def save_pretrained(tokenizer: spec.TokenizerSpec, folder: files.FilePath) -> None:
-    """Writes `tokenizer_config.json`, and `tokenizer.json` or else `tokenizer.model`."""
+    """Writes `tokenizer_config.json`, and `tokenizer.json` or else the source's own files."""
     if files.is_remote(folder):
         raise ValueError(f"{folder}: only local folders are written. Save, then copy the folder.")
     for alias in tokenizer.aliases:
@@ -47,18 +47,17 @@ def save_pretrained(tokenizer: spec.TokenizerSpec, folder: files.FilePath) -> No
     target = Path(folder).expanduser()
     target.mkdir(parents=True, exist_ok=True)
     config = _kept_settings(target) | _shared_settings(tokenizer)
-    if tokenizer.sentencepiece_proto is None:
+    if tokenizer.python_class is not None:
+        config = _class_settings(tokenizer, tokenizer.python_class, config)
+        written = dict(tokenizer.python_class.files)
+    elif tokenizer.sentencepiece_proto is None:
         config |= _generic_settings(tokenizer)
-        name, contents, outdated = "tokenizer.json", _tokenizer_json(tokenizer).encode(), []
+        written = {"tokenizer.json": _tokenizer_json(tokenizer).encode()}
     else:
         config |= _sentencepiece_settings(tokenizer)
-        name, contents, outdated = (
-            "tokenizer.model",
-            tokenizer.sentencepiece_proto,
-            ["tokenizer.json"],
-        )
+        written = {"tokenizer.model": tokenizer.sentencepiece_proto}
+    outdated = [] if "tokenizer.json" in written else ["tokenizer.json"]
     _check_class_is_honored(target, config["tokenizer_class"], tokenizer)
-    written = {name: contents}
     template = tokenizer.options.carried.get("chat_template")
     if template and template != chat_templates(Fields(chat_template_files(Folder.at(str(target))))):
         outdated += [CHAT_TEMPLATE, FURTHER_CHAT_TEMPLATES]
@@ -96,7 +95,7 @@ def _check_class_is_honored(target: Path, class_name: str, tokenizer: spec.Token
             taken
             and taken.name == "Qwen2"
             and not is_qwen
-            or (class_name == SENTENCEPIECE and taken != choose_class(class_name, None))
+            or (tokenizer.matches_in_python and taken != choose_class(class_name, None))
         ):
             reason = (
                 "transformers would rebuild the tokenizer with other ids. Save to another folder."
@@ -117,9 +116,7 @@ def _kept_settings(target: Path) -> dict[str, Any]:
 def _shared_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
     is_sentencepiece = tokenizer.sentencepiece_proto is not None
     listed = tokens_beside_model(tokenizer) if is_sentencepiece else tokenizer.added_tokens
-    added: dict[int | None, Any] = {token.id: asdict(token) for token in listed}
-    for fields in added.values():
-        del fields["id"]
+    added = _by_id(listed)
     carried = tokenizer.options.carried
     settings: dict[str, Any] = {
         # With this key, an earlier special_tokens_map.json or added_tokens.json is not read.
@@ -188,6 +185,36 @@ def _sentencepiece_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
         "extra_special_tokens": [content for content, is_special in added.items() if is_special],
         UNMATCHED_KEY: [content for content in named.values() if content not in added],
     }
+
+
+def _class_settings(
+    tokenizer: spec.TokenizerSpec, origin: spec.PythonClass, shared: dict[str, Any]
+) -> dict[str, Any]:
+    """A class that runs in Python keeps its own names for its tokens, but for a new pad token."""
+    settings = {key: value for key, value in shared.items() if not key.endswith("_token")}
+    settings.pop("extra_special_tokens", None)
+    settings |= origin.settings
+    specials = [token.content for token in origin.added_tokens if token.special]
+    pad = None if tokenizer.roles.pad is None else tokenizer.tokens[tokenizer.roles.pad]
+    if pad != settings.get("pad_token"):
+        # The pad token is ByT5's first entry, and wav2vec2's blank.
+        if pad not in specials or origin.name in ("ByT5", "Wav2Vec2CTC"):
+            raise ValueError(
+                f"{origin.name}Tokenizer would give other results with the pad_token {shown(pad)}. "
+                "Save a layer that was built without pad_token."
+            )
+        settings["pad_token"] = pad
+    named = [value for key, value in settings.items() if key.endswith("_token")]
+    return settings | {
+        "tokenizer_class": f"{origin.name}Tokenizer",
+        "added_tokens_decoder": _by_id(origin.added_tokens),
+        "additional_special_tokens": [token for token in specials if token not in named],
+        **({"extra_ids": 0} if origin.name == "ByT5" else {}),
+    }
+
+
+def _by_id(tokens: Iterable[spec.AddedToken]) -> dict[int | None, Any]:
+    return {token.id: {key: getattr(token, key) for key in _TOKEN_FIELDS} for token in tokens}
 
 
 def _tokenizer_json(tokenizer: spec.TokenizerSpec) -> str:

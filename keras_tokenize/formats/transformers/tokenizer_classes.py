@@ -63,12 +63,17 @@ def _class_name(release: Release, declared: str | None, model_type: str | None) 
 def choose_class(
     declared: str | None, model_type: str | None, release: Release = "5"
 ) -> TokenizerClass | None:
-    """The class that `AutoTokenizer` takes, or `None` if it is unknown or written in Python."""
+    """The class that `AutoTokenizer` takes, or `None` if nothing is recorded of it."""
     name = _class_name(release, declared, model_type)
     if name in (GENERIC, SENTENCEPIECE):
         return TokenizerClass(name)
-    facts = _facts(release)["classes"].get(name)
+    facts = _facts(release)["classes"].get(name) or _facts(release)["python_classes"].get(name)
     return TokenizerClass(name, **facts) if name and facts else None
+
+
+def language_sets() -> dict[str, str]:
+    """For each value of M2M100's `language_codes`, its languages, which spaces separate."""
+    return _facts("5")["language_sets"]
 
 
 def runs_in_python(declared: str | None, model_type: str | None) -> bool:

@@ -17,12 +17,13 @@ from keras_tokenize.arrays import Tensor, after, positions, take
 from keras_tokenize.errors import Refusal
 from keras_tokenize.stages.decoders.byte_fallback import merge_byte_runs, read_byte_tokens
 from keras_tokenize.stages.decoders.sentencepiece import SentencePieceDecoder
+from keras_tokenize.stages.decoders.surfaces import surfaces
 from keras_tokenize.stages.decoders.token_steps import Rewrite, replace_in_turn, strip
 from keras_tokenize.stages.decoders.token_table import STAND_IN, KnownIds, TokenTable, UnknownIds
 from keras_tokenize.text import Text
-from keras_tokenize.text.utf8 import replace_invalid
+from keras_tokenize.text.utf8 import ill_formed, replace_invalid
 
-_MERGING = specs.ByteFallback | specs.ByteLevel | specs.Fuse
+_MERGING = specs.ByteFallback | specs.ByteLevel | specs.Fuse | specs.Utf8Decoder
 
 
 class Decoder(tf.Module):
@@ -37,9 +38,12 @@ class Decoder(tf.Module):
         self, spec: specs.TokenizerSpec, normalized_added: Mapping[int, str] | None = None
     ) -> None:
         super().__init__()
-        self._is_sentencepiece = specs.SentencePieceDecoder in map(type, spec.decoders or ())
+        first, *later = spec.decoders or (None,)
+        self._is_sentencepiece = isinstance(first, specs.SentencePieceDecoder | specs.PieceDecoder)
+        self._rewrites = []
         if self._is_sentencepiece:
             self._decode: tf.Module = SentencePieceDecoder(spec)
+            self._rewrites = [Rewrite(step) for step in later if step != specs.Fuse()]
         else:
             self._decode = _Steps(spec, normalized_added or {})
 
@@ -52,7 +56,10 @@ class Decoder(tf.Module):
         unknown_ids: UnknownIds = "fail",
     ) -> Tensor:
         """A string for each row of `ids`."""
-        return self._decode(ids, splits, skip_special_tokens, raw_bytes, unknown_ids)
+        texts = self._decode(ids, splits, skip_special_tokens, raw_bytes, unknown_ids)
+        for rewrite in self._rewrites:
+            texts = rewrite(texts, True, True)
+        return texts
 
     def settled(
         self,
@@ -65,14 +72,16 @@ class Decoder(tf.Module):
         """Each row's text or, where `is_open`, the start of it that no further id can change."""
         if not self._is_sentencepiece:
             return self._decode(ids, splits, skip_special_tokens, False, unknown_ids, is_open)
+        texts = self._decode(ids, splits, skip_special_tokens, False, unknown_ids)
         # Here each byte of an unfinished character decodes to a U+FFFD.
-        return _without_unfinished(
-            self(ids, splits, skip_special_tokens, False, unknown_ids), is_open, 3
-        )
+        texts = _without_unfinished(texts, is_open, 3)
+        for rewrite in self._rewrites:
+            texts = rewrite(tf.where(is_open, rewrite.without_open_match(texts), texts), True, True)
+        return texts
 
 
 class _Steps(tf.Module):
-    """The decoders of `tokenizer.json`."""
+    """Every decoder but that of `sentencepiece`."""
 
     def __init__(self, spec: specs.TokenizerSpec, normalized_added: Mapping[int, str]) -> None:
         super().__init__()
@@ -93,17 +102,21 @@ class _Steps(tf.Module):
                 [type(step).__name__ for step in steps],
                 "ByteFallback must come once, and before any Fuse or ByteLevel. Move it up.",
             )
+        if any(isinstance(step, specs.CTC) for step in steps[1:]):
+            names = [type(step).__name__ for step in steps]
+            raise Refusal("decoder", names, "CTC must come once, and first. Move it up.")
+        self._groups_repeats = isinstance(next(iter(steps), None), specs.CTC | specs.FrameDecoder)
         self._closing_replacements = _closing_replacements(steps)
         self._later_rewrites = [Rewrite(step) for step in self._later_steps]
 
-        rewrites = [Rewrite(step) for step in steps[:cut]]
+        rewrites = [
+            Rewrite(step) for step in steps[:cut] if not isinstance(step, specs.FrameDecoder)
+        ]
         if isinstance(self._merge, specs.ByteLevel):
             rewrites.append(Rewrite(self._merge))
         self._reads_first = any(rewrite.reads_first for rewrite in rewrites)
         self._reads_last = any(rewrite.reads_last for rewrite in rewrites)
-        entries = self._variants(
-            tf.constant([token or "" for token in tokens], tf.string), rewrites
-        )
+        entries = self._variants(tf.constant(surfaces(spec, tokens), tf.string), rewrites)
         self._is_byte = None
         if isinstance(self._merge, specs.ByteFallback):
             entries, self._is_byte = read_byte_tokens(entries)
@@ -129,6 +142,8 @@ class _Steps(tf.Module):
         is_open: Tensor | None = None,
     ) -> Tensor:
         entries, splits = self._known(ids, splits, skip_special_tokens, unknown_ids)
+        if self._groups_repeats:
+            entries, splits = _without_repeats(entries, splits)
         is_first = arrays.mask_at(splits, tf.size(entries))
         if self._reads_first:
             entries += tf.cast(is_first, tf.int32) * self._size
@@ -186,6 +201,13 @@ class _Steps(tf.Module):
             is_fused |= isinstance(step, _MERGING)
 
 
+def _without_repeats(ids: Tensor, splits: Tensor) -> tuple[Tensor, Tensor]:
+    """Keeps the first id of each run of equal ones."""
+    differs = tf.not_equal(ids, tf.concat([[-1], ids], 0)[:-1])
+    kept = positions(differs | arrays.mask_at(splits, tf.size(ids)))
+    return take(ids, kept), arrays.count_below(kept, splits)
+
+
 def _closing_replacements(steps: Sequence[object]) -> tuple[specs.Replace, ...]:
     """The last steps, if they replace strings in whole rows, as cleaning up spaces does."""
     closing: tuple[specs.Replace, ...] = ()
@@ -201,8 +223,11 @@ def _closing_replacements(steps: Sequence[object]) -> tuple[specs.Replace, ...]:
 def _fused(
     tokens: Text, splits: Tensor, step: object, raw_bytes: bool, is_open: Tensor | None
 ) -> tuple[Text, Tensor]:
-    """Each row as one token. After `ByteLevel` it is made valid UTF-8."""
+    """Each row as one token. A step that joins bytes makes it made valid UTF-8."""
     text = Text(tokens.data, take(tokens.bounds, splits))
+    if isinstance(step, specs.Utf8Decoder) and not raw_bytes:
+        kept = positions(~ill_formed(text))
+        text = Text(take(text.data, kept), arrays.count_below(kept, text.bounds))
     if isinstance(step, specs.ByteLevel) and not raw_bytes:
         text = replace_invalid(text)
         if is_open is not None:

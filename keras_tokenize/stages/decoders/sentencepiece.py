@@ -6,6 +6,8 @@ leading    1    1    1     0     0       0     0
 entries    ""   ""   "a"   " b"  C3      ""    A9          text  "a b��"
 """
 
+from collections.abc import Sequence
+
 import tensorflow as tf
 
 from keras_tokenize import arrays
@@ -22,27 +24,40 @@ class SentencePieceDecoder(tf.Module):
 
     def __init__(self, spec: specs.TokenizerSpec) -> None:
         super().__init__()
-        (decoder,) = spec.decoders or ()
-        assert isinstance(decoder, specs.SentencePieceDecoder)
-        pieces = [token or "" for token in (*spec.tokens, STAND_IN)]
-        fixed = dict.fromkeys(decoder.control_ids, b"")
-        fixed[decoder.unk_id] = decoder.unk_surface.encode()
+        step = (spec.decoders or ())[0]
         specials = {token.content for token in spec.added_tokens if token.special}
-        self._known = KnownIds(spec.tokens, specials | {pieces[index] for index in fixed})
+        self._restarts = None
+        if isinstance(step, specs.PieceDecoder):
+            decoder, pieces = step.model, step.pieces
+            by_id = {index: token for token, index in step.vocab.items()}
+            by_id |= {token.id: token.content for token in spec.added_tokens}
+            tokens = tuple(map(by_id.get, range(max(by_id) + 1)))
+            fixed = _fixed_surfaces(decoder, pieces)
+            fixed |= {token: token.encode() for token in set(by_id.values()) - set(pieces)}
+            fixed |= {token: (token + step.after_special).encode() for token in specials}
+            self._restarts = tf.constant([token in specials for token in (*tokens, STAND_IN)])
+        else:
+            assert isinstance(step, specs.SentencePieceDecoder)
+            decoder, tokens = step, spec.tokens
+            pieces = tuple(token or "" for token in tokens)
+            fixed = _fixed_surfaces(decoder, pieces)
+            specials |= {pieces[index] for index in (decoder.unk_id, *decoder.control_ids)}
+        self._known = KnownIds(tokens, specials)
         self._has_bytes = decoder.byte_fallback
-        if decoder.byte_fallback:
-            fixed |= {spec.vocab[piece]: bytes([byte]) for byte, piece in enumerate(BYTE_PIECES)}
 
-        later = [piece.replace("▁", " ").encode() for piece in pieces]
-        leading = later.copy()
+        names = [token or "" for token in (*tokens, STAND_IN)]
+        later = [fixed.get(name, name.replace("▁", " ").encode()) for name in names]
+        leading = later
         if decoder.leading_spaces != "none":
-            leading = [new[piece[0] == "▁" :] for piece, new in zip(pieces, later, strict=True)]
-        for index, surface in fixed.items():
-            later[index] = leading[index] = surface
+            leading = [
+                surface[name.startswith("▁") and name not in fixed :]
+                for name, surface in zip(names, later, strict=True)
+            ]
         opens = list(map(bool, leading if decoder.leading_spaces == "all" else later))
-        if decoder.leading_spaces == "first" and pieces[decoder.unk_id].startswith("▁"):
-            opens[decoder.unk_id] = True
-        self._size = len(pieces)
+        unknown = pieces[decoder.unk_id]
+        if decoder.leading_spaces == "first" and unknown.startswith("▁") and unknown in names:
+            opens[names.index(unknown)] = True
+        self._size = len(names)
         self._opens = tf.constant(opens)
         self._table = TokenTable(tf.constant(later + leading, tf.string))
 
@@ -58,8 +73,13 @@ class SentencePieceDecoder(tf.Module):
         ids, splits = self._known(ids, splits, skip_special_tokens, unknown_ids)
         count = tf.size(ids)
         openers = tf.concat([positions(take(self._opens, ids)), [count]], 0)
-        first_openers = take(openers, count_below(openers, splits[:-1]))
-        leading, _ = arrays.ranges(splits[:-1], tf.minimum(first_openers + 1, splits[1:]))
+        parts = splits
+        if self._restarts is not None:
+            # The pieces that follow a special token are decoded as a text of their own.
+            restarts = arrays.before(take(self._restarts, ids)) | arrays.mask_at(splits, count)
+            parts = positions(tf.concat([restarts, [True]], 0))
+        first_openers = take(openers, count_below(openers, parts[:-1]))
+        leading, _ = arrays.ranges(parts[:-1], tf.minimum(first_openers + 1, parts[1:]))
         tokens = self._table(ids + arrays.place(self._size, leading, count))
         if raw_bytes or not self._has_bytes:
             return Text(tokens.data, take(tokens.bounds, splits)).strings()
@@ -69,3 +89,12 @@ class SentencePieceDecoder(tf.Module):
         breaks = positions(tf.concat([is_empty | arrays.mask_at(splits, count), [True]], 0))
         text = replace_invalid(Text(tokens.data, take(tokens.bounds, breaks)), per_byte=True)
         return Text(text.data, take(text.bounds, count_below(breaks, splits))).strings()
+
+
+def _fixed_surfaces(decoder: specs.SentencePieceDecoder, pieces: Sequence[str]) -> dict[str, bytes]:
+    """What the pieces decode to that do not stand for their own text."""
+    fixed = {pieces[index]: b"" for index in decoder.control_ids}
+    fixed[pieces[decoder.unk_id]] = decoder.unk_surface.encode()
+    if decoder.byte_fallback:
+        fixed |= {piece: bytes([byte]) for byte, piece in enumerate(BYTE_PIECES)}
+    return fixed

@@ -89,6 +89,9 @@ class Rewrite(tf.Module):
             case spec.WordPieceDecoder(prefix=prefix, cleanup=cleanup):
                 spaced = _either(is_first, lambda: tokens, lambda: _spaced(tokens, prefix))
                 return _rewritten(spaced, _CLEAN_UP) if cleanup else spaced
+            case spec.CTC(pad_token=blank, word_delimiter_token=delimiter, cleanup=cleanup):
+                kept = _replace(tokens, blank, "")
+                return _replace(_rewritten(kept, _CLEAN_UP), delimiter, " ") if cleanup else kept
             case spec.StripDecoder(content=content, start=start, stop=stop):
                 return strip(tokens, content, start, stop)
             case spec.Replace(pattern=pattern, content=content) if pattern.is_regex:

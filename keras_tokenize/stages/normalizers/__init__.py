@@ -4,6 +4,7 @@ Bytes that are not well-formed UTF-8 pass through unchanged, except in SentenceP
 and ByteLevel's.
 """
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -47,6 +48,9 @@ def _steps_of(normalizer: spec.Normalizer) -> Iterator[Chain | tf.Module]:
             yield Chain(decomposition=data.decompositions(compatible=form == "NFKD"))
         case spec.Lowercase():
             yield Chain((data.lowercase(),))
+        case spec.Uppercase():
+            cased = (char for char in map(chr, range(sys.maxunicode + 1)) if char != char.upper())
+            yield Chain(({ord(char): char.upper() for char in cased},))
         case spec.StripAccents():
             yield Chain((data.set_rules("marks", ""),))
         case spec.BertNormalizer():

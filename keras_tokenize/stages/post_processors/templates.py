@@ -65,6 +65,7 @@ class Templates(tf.Module):
         if not add_special_tokens:
             layouts = (_sequences(layouts[0]), _sequences(layouts[1]))
         self._layouts = layouts
+        self._ends_once = add_special_tokens and any(getattr(s, "ends_once", 0) for s in framing)
         self._trims = _trims(post_processors, add_special_tokens)
         self.trims = bool(self._trims)
         self.keeps_prefix_space = all(trim.keeps_prefix_space for trim in self._trims)
@@ -104,7 +105,8 @@ class Templates(tf.Module):
         is_bare = len(self.layout(False)) == 1 and not self.added_count(False)
         if is_bare and max_length is None:
             return self._trimmed(tokens, tokens.splits, False)
-        if max_length is None and len(tokens.columns()) == len(_sequences(self.layout(False))) == 1:
+        is_simple = len(tokens.columns()) == len(_sequences(self.layout(False))) == 1
+        if max_length is None and is_simple and not self._ends_once:
             return _framed_ids(tokens, self.layout(False))
         starts, ends = tokens.splits[:-1], tokens.splits[1:]
         if max_length is not None and side == "right":
@@ -117,6 +119,8 @@ class Templates(tf.Module):
         """The rows for one window or a pair, and the length of each item of the layout in each."""
         is_pair = len(windows) == 2
         layout = self.layout(is_pair)
+        if self._ends_once:
+            windows = [_without_last(tokens.ids, window, int(layout[-1].id)) for window in windows]
         added_ids = [item.id if _is_token(item) else 0 for item in layout]
         starts = tf.constant([slot * _is_token(item) for slot, item in enumerate(layout)])
         lengths = tf.constant([int(_is_token(item)) for item in layout])
@@ -169,6 +173,14 @@ def _framed_ids(tokens: Tokens, layout: Layout) -> Tokens:
     ids = [tokens.ids, *(tf.fill(tf.shape(starts), index) for index in added)]
     targets = [arrays.ranges(starts, ends)[0], *slots]
     return Tokens(splits, arrays.place(tf.concat(ids, 0), tf.concat(targets, 0), splits[-1]))
+
+
+def _without_last(ids: Tensor, window: Window, index: int) -> Window:
+    """Shortens each row that ends in the id `index`, which the template is about to add."""
+    ends_in_it = take(tf.concat([[False], tf.equal(ids, index)], 0), window.ends)
+    return Window(
+        window.starts, tf.maximum(window.ends - tf.cast(ends_in_it, tf.int32), window.starts)
+    )
 
 
 def _is_token(item: TemplateSequence | TemplateToken) -> bool:

@@ -44,6 +44,7 @@ class Truncation:
     """`room` is the number of tokens that a row has for text. A `stride` asks for the overflow.
 
     With `marks_failures`, a sample that cannot be cut as asked loses its text, and is no error.
+    With `favors_first`, a pair's odd token goes to its first text, as Python classes have it.
     """
 
     room: int
@@ -51,6 +52,7 @@ class Truncation:
     side: Side
     stride: int | None
     marks_failures: bool = False
+    favors_first: bool = False
 
     def __post_init__(self) -> None:
         if self.stride is not None and self.stride >= self.room:
@@ -97,7 +99,7 @@ class Truncation:
         first, second = lengths
         if self.strategy == "longest_first":
             # The longer one, or else the second, gets the odd token.
-            share = room // 2 + room % 2 * tf.cast(first > second, tf.int32)
+            share = room // 2 + room % 2 * tf.cast(self.favors_first or first > second, tf.int32)
             first = tf.minimum(first, tf.maximum(share, room - second))
             return [first, tf.minimum(second, room - first)]
         order = 1 if self.strategy == "only_first" else -1

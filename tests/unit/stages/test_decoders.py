@@ -31,6 +31,8 @@ STEPS = {
     "regex": (hf.Replace(Regex("[a▁]+"), "_"), spec.Replace(spec.Pattern("[a▁]+", True), "_")),
     "strip": (hf.Strip(" ", 2, 0), spec.StripDecoder(" ", 2, 0)),
     "fallback": (hf.ByteFallback(), spec.ByteFallback()),
+    "ctc": (hf.CTC("#", "▁"), spec.CTC("#", "▁")),
+    "frames": (hf.CTC("a", "▁", cleanup=False), spec.CTC("a", "▁", cleanup=False)),
     "fuse": (hf.Fuse(), spec.Fuse()),
 }
 # The reference panics when this one meets a token of spaces alone.
@@ -39,7 +41,7 @@ VOCAB = {word: index for index, word in enumerate(WORDS)}
 STREAMING = [
     *[None, "", "bytes", "meta", "never", "piece", "plain", "suffix", "long", "empty", "regex"],
     *["space fallback fuse strip", "fallback meta", "suffix piece fallback", "meta bytes strip"],
-    *["fallback bytes space", "bytes long strip"],
+    *["fallback bytes space", "bytes long strip", "ctc", "frames fuse strip"],
 ]
 WHOLE_ONLY = ["fuse empty", "fuse regex", "fallback suffix", "fuse piece bytes"]
 
@@ -101,7 +103,10 @@ def test_decodes_as_the_reference(names):
 @pytest.mark.exhaustive
 def test_every_two_steps_decode_as_the_reference():
     for first, second in itertools.product(STEPS, STEPS):
-        if second != "fallback" or first not in ("bytes", "fuse", "fallback"):
+        if second in ("ctc", "frames"):
+            with pytest.raises(ValueError, match="CTC must come once, and first"):
+                decoder_for(f"{first} {second}")
+        elif second != "fallback" or first not in ("bytes", "fuse", "fallback"):
             assert_decodes_alike(f"{first} {second}")
 
 
