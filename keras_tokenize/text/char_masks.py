@@ -16,7 +16,7 @@ import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor, after, before, place, positions, take
 from keras_tokenize.runtime import routes
-from keras_tokenize.runtime.flow import branch, only_if
+from keras_tokenize.runtime.flow import branch, only_if, per_graph
 from keras_tokenize.text import Chars, Text, between, char_sets
 from keras_tokenize.text.char_sets import ASCII, REPLACEMENT_CHARACTER, CharSet
 
@@ -80,7 +80,7 @@ class WideView(AsciiView):
             return narrow
         return narrow | self._sets.holds(chars, self._flags)
 
-    @functools.cached_property
+    @per_graph
     def _starts_char(self) -> Tensor:
         return ~self._inside
 

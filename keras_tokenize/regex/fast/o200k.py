@@ -41,13 +41,19 @@ class O200k(Finder):
         tail = tails(other, line_break, line_break | slash, starts)
         other &= ~tail
         undecided = tf.constant(False)
-        if view.is_wide:
+
+        def with_marks() -> tuple[Tensor, ...]:
             taken = _marks_taken_by_signs(view, starts, other, mark)
             mark_tail = tails(taken, line_break, line_break | slash, starts)
             # If such a tail takes a slash, that can change which match takes the next mark, and
             # so on without a bound. Only the general finder can follow that.
-            undecided = tf.reduce_any(mark_tail & slash)
-            word, other, tail = word | (mark & ~taken), other | taken, tail | mark_tail
+            has_slash = tf.reduce_any(mark_tail & slash)
+            return word | (mark & ~taken), other | taken, tail | mark_tail, has_slash
+
+        if view.is_wide:
+            word, other, tail, undecided = only_if(
+                tf.reduce_any(mark), with_marks, (word, other, tail, undecided)
+            )
         if self._contractions:
             outside_suffix = ~_suffixes(view, starts, word)
             word, other = word & outside_suffix, other & outside_suffix
@@ -74,16 +80,22 @@ def _suffixes(view: View, starts: Tensor, word: Tensor) -> Tensor:
     def find() -> Tensor:
         first, last = find_endings(view, apostrophes, starts, any_case=True)
         # In `I'd've`, the second contraction is a word of its own, and can take a third.
-        chosen = every_nth(first, ~before(last, 2), 2)
+        follows = first & before(last, 2)
+        chosen = only_if(tf.reduce_any(follows), lambda: every_nth(first, ~follows, 2), first)
         return after(chosen) | chosen | (before(chosen) & last)
 
     return only_if(tf.reduce_any(apostrophes), find, apostrophes)
 
 
 def _case_cuts(view: View, starts: Tensor, word: Tensor, capital: Tensor, small: Tensor) -> Tensor:
+    cuts = capital & before(small)
     if not view.is_wide:
-        return capital & before(small)
+        return cuts
     caseless = word & ~(capital | small)
-    lowered = flood(small, caseless & ~starts)
-    trailing = flood(capital & after(~word | starts), capital & ~after(starts), step=-1)
-    return (capital & before(lowered)) | (trailing & before(caseless))
+
+    def around_caseless() -> Tensor:
+        lowered = flood(small, caseless & ~starts)
+        trailing = flood(capital & after(~word | starts), capital & ~after(starts), step=-1)
+        return (capital & before(lowered)) | (trailing & before(caseless))
+
+    return only_if(tf.reduce_any(caseless), around_caseless, cuts)
