@@ -15,10 +15,10 @@ from keras_tokenize.formats.hub import Repository
 from keras_tokenize.formats.live_objects import load_object
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
 from keras_tokenize.formats.tiktoken.rank_file import refuse_rank_file
-from keras_tokenize.formats.tiktoken.tekken import TEKKEN, is_tekken, tekken_spec
+from keras_tokenize.formats.tiktoken.tekken import NAMED_CONTROLS, TEKKEN, is_tekken, tekken_spec
 from keras_tokenize.formats.tokenizer_json.scores import read_score
 from keras_tokenize.formats.transformers import python_classes
-from keras_tokenize.formats.transformers.configs import Configs
+from keras_tokenize.formats.transformers.configs import Configs, plain
 from keras_tokenize.formats.transformers.from_class import load_by_class
 from keras_tokenize.formats.transformers.settings import with_settings
 
@@ -91,9 +91,9 @@ def reads_tokenizer_json(folder: folders.Folder, configs: Configs | None = None)
 
 
 def load_folder(folder: folders.Folder, target: bool = False) -> spec.TokenizerSpec:
-    if TEKKEN in folder.names and "tokenizer.json" not in folder.names:
-        return _load_file(folder.path(TEKKEN))
     configs = Configs(folder, target)
+    if TEKKEN in folder.names and "tokenizer.json" not in folder.names:
+        return _load_tekken_folder(folder, configs)
     if not reads_tokenizer_json(folder, configs):
         return load_by_class(folder, configs)
     path = folder.path("tokenizer.json")
@@ -104,6 +104,16 @@ def load_folder(folder: folders.Folder, target: bool = False) -> spec.TokenizerS
     if document.get("padding"):
         configs.take_padding(Fields(document["padding"]))
     return configs.finish(with_settings(tokenizer, configs))
+
+
+def _load_tekken_folder(folder: folders.Folder, configs: Configs) -> spec.TokenizerSpec:
+    tokenizer = _load_file(folder.path(TEKKEN))
+    if "tokenizer_config.json" in folder.names:
+        return configs.finish(with_settings(tokenizer, configs))
+    # Mistral's own layout is read by `mistral-common`, which finds no control token in a text.
+    configs.settings.values["split_special_tokens"] = True
+    configs.named = {key: plain(token) for key, token in NAMED_CONTROLS.items()} | configs.named
+    return configs.finish(tokenizer)
 
 
 def _load_file(path: str) -> spec.TokenizerSpec:

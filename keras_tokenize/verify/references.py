@@ -176,7 +176,7 @@ def _of_folder(folder: folders.Folder, settings: Settings) -> Reference:
             installed.name = f"transformers {transformers.__version__}"
             reference.second_opinion = installed
         return reference
-    if TEKKEN in folder.names:
+    if TEKKEN in folder.names and "tokenizer_config.json" not in folder.names:
         return _of_path(folder.path(TEKKEN), settings)
     if folder.names & {"tokenizer_config.json", "config.json"}:
         return _of_object(_auto_tokenizer(folder), settings)

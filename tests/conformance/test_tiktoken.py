@@ -4,6 +4,7 @@ import base64
 import functools
 import json
 import random
+import sys
 
 import keras
 import pytest
@@ -47,6 +48,16 @@ def test_cl100k_from_its_file_groups_digits_in_threes():
     assert tok(["2024", "<|endofprompt|>"]).to_list() == [[2366, 19], [100276]]
     assert tok(TEXTS).to_list() == expected(reference)
     assert tok.vocabulary_size() == reference.n_vocab
+
+
+def test_ranks_need_neither_tiktoken_nor_hugging_face(tmp_path, monkeypatch):
+    (tmp_path / "ranks").write_bytes(b"\n".join(rank_lines()))
+    for name in ("tiktoken", "tokenizers", "transformers"):
+        monkeypatch.setitem(sys.modules, name, None)
+    tok = kt.TiktokenTokenizer(tmp_path / "ranks", "cl100k", special_tokens=SPECIALS)
+    tok.save_pretrained(tmp_path / "saved")
+    assert load(tmp_path / "saved") == tok.spec
+    assert tok(["abc 1234"]).to_list() == [SMALL.encode_ordinary("abc 1234")]
 
 
 def test_ids_and_decodings_with_gaps_between_the_ids():
@@ -240,11 +251,40 @@ def test_a_tekken_file_loads_saves_and_verifies(tmp_path):
     assert prompted.numpy().tolist() == [[1, 3, *reference.encode_ordinary("</s>"), 4]]
 
 
+def write_newer_tekken(path):
+    names = ["<unk>", "<s>", "</s>", "[THINK]"]
+    listed = [{"rank": rank, "token_str": name} for rank, name in enumerate(names)]
+    path.write_text(json.dumps(tekken_document(config={"version": "v13"}, special_tokens=listed)))
+
+
 def test_a_newer_tekken_file_lists_its_control_tokens(tmp_path):
-    listed = [{"rank": n, "token_str": t} for n, t in enumerate(["<unk>", "<s>", "[THINK]"])]
-    document = tekken_document(config={"version": "v13"}, special_tokens=listed)
-    (tmp_path / "any.json").write_text(json.dumps(document))
-    assert load(tmp_path / "any.json").tokens[:4] == ("<unk>", "<s>", "[THINK]", "<SPECIAL_3>")
+    write_newer_tekken(tmp_path / "any.json")
+    assert load(tmp_path / "any.json").tokens[2:5] == ("</s>", "[THINK]", "<SPECIAL_4>")
+
+
+def test_mistrals_own_layout_keeps_its_chat_template(tmp_path):
+    write_newer_tekken(tmp_path / "tekken.json")
+    (tmp_path / "config.json").write_text('{"model_type": "mistral"}')
+    (tmp_path / "chat_template.jinja").write_text("{{bos_token}}{{messages[0].content}}[THINK]")
+    tok, reference = kt.from_pretrained(tmp_path), encodings.tekken(tmp_path / "tekken.json")
+    ids = reference.encode_ordinary("ab</s>")
+    assert tok(["ab</s>"]).to_list() == [ids]
+    prompt = kt.Prompt(tok, [{"role": "user", "content": "{text}"}])
+    assert prompt({"text": ["ab</s>"]})["input_ids"].numpy().tolist() == [[1, *ids, 3]]
+
+
+def test_a_tokenizer_config_beside_a_tekken_file_counts(tmp_path):
+    write_newer_tekken(tmp_path / "tekken.json")
+    settings = {
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "pad_token": "<new>",
+        "model_max_length": 9,
+    }
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings))
+    tok, theirs = kt.from_pretrained(tmp_path), AutoTokenizer.from_pretrained(tmp_path)
+    texts = [*TEXTS, "<s>a<new>[THINK]"]
+    assert tok(texts).to_list() == theirs(texts)["input_ids"]
+    assert (tok.pad_token_id, tok.model_max_length) == (theirs.pad_token_id, 9)
 
 
 @pytest.mark.parametrize(

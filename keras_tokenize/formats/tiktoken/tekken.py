@@ -11,6 +11,8 @@ from keras_tokenize.formats.tiktoken.patterns import splitter
 from keras_tokenize.formats.tiktoken.rank_file import token_bytes
 
 TEKKEN = "tekken.json"
+# What a chat template reads as `bos_token` and so on.
+NAMED_CONTROLS = {"bos": "<s>", "eos": "</s>", "unk": "<unk>", "pad": "<pad>"}
 
 # Files up to version 7 may leave out their control tokens, which are then these.
 _VERSIONS_WITHOUT_CONTROLS = ("v1", "v2", "v3", "v7")
