@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from keras_tokenize.formats.other_formats import FIRST_BYTES, refuse_by_first_bytes
 from keras_tokenize.limits import MAX_FILE_BYTES
 
 FilePath = str | os.PathLike[str]
@@ -53,12 +54,15 @@ def opened(path: FilePath) -> Iterator[tuple[Any, int]]:
 def read_bytes(path: FilePath, may_be_empty: bool = False) -> bytes:
     name, chunks, size = os.fspath(path), [], 0
     with opened(name) as (file, stated_size):
+        if stated_size > MAX_FILE_BYTES:  # What the file is tells more than its size does.
+            refuse_by_first_bytes(file.read(FIRST_BYTES), name)
         _check_size(stated_size, name)
         while chunk := file.read(_CHUNK_BYTES):
             chunks.append(chunk)
             size += len(chunk)
             _check_size(size, name)  # A pipe or a device states no size.
     data = b"".join(chunks)
+    refuse_by_first_bytes(data, name)
     if data or not may_be_empty:
         check_contents(data, name)
     return data

@@ -11,6 +11,22 @@ from keras_tokenize.formats import files
 CONFIGS = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "config.json")
 CHAT_TEMPLATE = "chat_template.jinja"
 FURTHER_CHAT_TEMPLATES = "additional_chat_templates"
+# Patterns for the files that a tokenizer without a `tokenizer.json` is built from.
+VOCABULARY_FILES = (
+    "vocab.json",
+    "merges.txt",
+    "vocab.txt",
+    "*.model",
+    "*.spm",
+    "*.tiktoken",
+    "tekken.json",
+    "entity_vocab.json",
+    "target_vocab.json",
+)
+OTHER_IDS = (
+    "The class ignores the tokenizer.json, which may give other ids. To use that file all the "
+    "same, pass the file itself."
+)
 
 
 @dataclass(frozen=True)
@@ -48,18 +64,25 @@ class Folder:
             return {}
         return files.parse_json(files.read_bytes(self.path(name)), self.path(name))
 
-    def require(self, *names: str) -> str:
-        """The path of the first of these files that is present."""
+    def require(self, *names: str, called: str = "") -> str:
+        """The path of the first of these files that is present. `called` is its usual name."""
         for name in names:
             if name in self.names:
                 return self.path(name)
+        advice = "Copy all of the tokenizer's files into the folder."
+        if "tokenizer.json" in self.names:
+            advice += f" {OTHER_IDS}"
         raise ValueError(
-            f"{self.location}: there is neither a tokenizer.json nor a {names[0]}. "
-            "Copy all of the tokenizer's files into the folder."
+            f"{self.location}: the folder has no {called or names[0]}, which this tokenizer's "
+            f"class reads. {advice}"
         )
 
+    def ending_in(self, *endings: str) -> list[str]:
+        """Leaves out hidden files, such as the `._` copies that macOS makes."""
+        return sorted(n for n in self.names if n.endswith(endings) and not n.startswith("."))
+
     def sentencepiece_models(self) -> list[str]:
-        return sorted(n for n in self.names if n.endswith(".model") and not n.startswith("."))
+        return self.ending_in(".model") or self.ending_in(".spm")
 
 
 def is_folder(location: str) -> bool:

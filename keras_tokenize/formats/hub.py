@@ -9,17 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from keras_tokenize.formats.files import FilePath
-from keras_tokenize.formats.folders import CHAT_TEMPLATE, CONFIGS, FURTHER_CHAT_TEMPLATES, Folder
-
-_VOCABULARY_FILES = (
-    "vocab.json",
-    "merges.txt",
-    "vocab.txt",
-    "*.model",
-    "*.spm",
-    "tekken.json",
-    "target_vocab.json",
+from keras_tokenize.formats.folders import (
+    CHAT_TEMPLATE,
+    CONFIGS,
+    FURTHER_CHAT_TEMPLATES,
+    VOCABULARY_FILES,
+    Folder,
 )
+from keras_tokenize.formats.other_formats import GGUF
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,9 @@ class Repository:
         """Fetches `tokenizer.json` and the configs, and more files unless that `is_enough`."""
         folder = self._download("tokenizer.json")
         if not is_enough(folder):
-            folder = self._download(*_VOCABULARY_FILES)
+            folder = self._download(*VOCABULARY_FILES)
+        if folder.names <= {"config.json"} and self._has_gguf():
+            raise ValueError(f"{self.name}: {GGUF}")
         if folder.names:
             self._check_as_whole(folder)
         return folder
@@ -124,16 +123,24 @@ class Repository:
 
     def _lacks(self, paths: list[str], commit: str) -> bool:
         """Whether the Hub confirms that it has none of these files."""
+        listed = self._listed(commit)
+        return bool(listed) and listed.isdisjoint(paths)
+
+    def _has_gguf(self) -> bool:
+        paths = self._listed(self.revision)
+        return any(path.startswith(self._prefix) and path.endswith(".gguf") for path in paths)
+
+    def _listed(self, revision: str | None) -> set[str]:
+        """The paths of the repository's files. Empty if the Hub cannot be asked."""
         import huggingface_hub
 
         if self.local_files_only:
-            return False
+            return set()
         try:
-            listed = huggingface_hub.model_info(self.name, revision=commit, token=self.token)
+            listed = huggingface_hub.model_info(self.name, revision=revision, token=self.token)
         except Exception:  # Its network errors share no base class.
-            return False
-        names = {file.rfilename for file in listed.siblings or ()}
-        return bool(names) and names.isdisjoint(paths)
+            return set()
+        return {file.rfilename for file in listed.siblings or ()}
 
 
 def _record_as_absent(snapshot: Path, paths: list[str]) -> None:

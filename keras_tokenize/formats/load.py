@@ -10,6 +10,7 @@ from typing import Any
 from keras_tokenize import spec
 from keras_tokenize.errors import calling
 from keras_tokenize.formats import files, folders, tokenizer_json
+from keras_tokenize.formats.bare_files import describe_json_file, describe_text_file
 from keras_tokenize.formats.fields import Fields
 from keras_tokenize.formats.hub import Repository
 from keras_tokenize.formats.live_objects import load_object
@@ -20,10 +21,12 @@ from keras_tokenize.formats.tokenizer_json.scores import read_score
 from keras_tokenize.formats.transformers import python_classes
 from keras_tokenize.formats.transformers.configs import Configs, plain
 from keras_tokenize.formats.transformers.from_class import load_by_class
+from keras_tokenize.formats.transformers.installed import refuse_python_class
 from keras_tokenize.formats.transformers.settings import with_settings
+from keras_tokenize.formats.transformers.tokenizer_classes import runs_in_python
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(?<!\.json)(?<!\.model)(?<!\.txt)", re.ASCII)
-_JSON_START = re.compile(rb"\s*[{\[]\s*(?:[\"{}\[\]\d]|\Z)")
+_JSON_START = re.compile(rb'\s*(?:[{\[]\s*(?:["{}\[\]\d]|\Z)|"\{\\")')
 _PROTO_START = b"\n"  # The tag of a model's first piece.
 
 
@@ -96,6 +99,8 @@ def load_folder(folder: folders.Folder, target: bool = False) -> spec.TokenizerS
         return _load_tekken_folder(folder, configs)
     if not reads_tokenizer_json(folder, configs):
         return load_by_class(folder, configs)
+    if runs_in_python(configs.declared_class, configs.model_type):
+        refuse_python_class(folder, configs)
     path = folder.path("tokenizer.json")
     document = _checked(files.parse_json(files.read_bytes(path), path, read_score), path)
     tokenizer = tokenizer_json.parse(document, path)
@@ -126,16 +131,10 @@ def _load_file(path: str) -> spec.TokenizerSpec:
     if data.startswith(_PROTO_START):
         return sentencepiece_spec(data, source=path)
     refuse_rank_file(data, path)
-    raise ValueError(
-        f"{path}: this is neither a tokenizer.json in UTF-8 nor a SentencePiece model. For a "
-        "vocab.txt or merges.txt, pass its folder, or use WordPieceTokenizer or BytePairTokenizer."
-    )
+    raise ValueError(f"{path}: {describe_text_file(data)}")
 
 
 def _checked(document: Any, path: str) -> dict[str, Any]:
     if not isinstance(document, dict) or not isinstance(document.get("model"), dict):
-        raise ValueError(
-            f'{path}: this JSON has no "model" object, so it is not a tokenizer.json. For a config '
-            "or a vocab.json, pass its folder, or use BytePairTokenizer(vocab, merges)."
-        )
+        raise ValueError(f"{path}: {describe_json_file(document)}")
     return document

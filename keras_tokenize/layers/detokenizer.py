@@ -30,13 +30,22 @@ class Detokenizer(TokenizerWrapper):
     Args:
         tok: The tokenizer.
         skip_special_tokens: Whether to leave out special tokens.
+        skip_unknown_ids: Whether to leave out an id that has no token, as a model with more logits
+            than tokens can give.
     """
 
     takes, output_dtype = "int32", "string"
 
-    def __init__(self, tok: Tokenizer, skip_special_tokens: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        tok: Tokenizer,
+        skip_special_tokens: bool = False,
+        skip_unknown_ids: bool = False,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(tok, **kwargs)
         self.skip_special_tokens = bool(skip_special_tokens)
+        self.skip_unknown_ids = bool(skip_unknown_ids)
 
     def __call__(self, ids: Any, **kwargs: Any) -> Any:
         # Keras would walk long lists one id at a time, several times over.
@@ -44,7 +53,9 @@ class Detokenizer(TokenizerWrapper):
 
     @tf.autograph.experimental.do_not_convert
     def call(self, ids: Any, mask: Any = None) -> Any:
-        return self.tok.detokenize(ids, self.skip_special_tokens, mask=mask)
+        return self.tok.detokenize(
+            ids, self.skip_special_tokens, mask=mask, skip_unknown_ids=self.skip_unknown_ids
+        )
 
     @tf.autograph.experimental.do_not_convert
     def step(
@@ -67,7 +78,7 @@ class Detokenizer(TokenizerWrapper):
         mask, ids = mask_for(ids, mask), as_ids(ids)
         refuse_symbolic(ids, "step", "a layer of your own that calls it")
         return self.tok.use_pipeline().traced(
-            _trace_step, self.skip_special_tokens, export_trace.unknown_ids()
+            _trace_step, self.skip_special_tokens, export_trace.unknown_ids(self.skip_unknown_ids)
         )(ids, mask, emitted, final)
 
     def compute_output_shape(self, ids_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
@@ -78,7 +89,10 @@ class Detokenizer(TokenizerWrapper):
         return keras.KerasTensor(shape, "string", ragged=ids.ragged and None in shape[1:])
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"skip_special_tokens": self.skip_special_tokens}
+        return super().get_config() | {
+            "skip_special_tokens": self.skip_special_tokens,
+            "skip_unknown_ids": self.skip_unknown_ids,
+        }
 
 
 def _trace_step(

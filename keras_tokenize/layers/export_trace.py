@@ -51,6 +51,8 @@ def tracing_an_export(takes_tensors: bool) -> Iterator[ExportTrace]:
         _CURRENT.reset(token)
 
 
-def unknown_ids() -> UnknownIds:
+def unknown_ids(skip: bool) -> UnknownIds:
     """What decoding does with an id that has no token."""
+    if skip:
+        return "skip"
     return "replace" if current() else "fail"

@@ -257,7 +257,7 @@ class Tokenizer(TextLayer):
         options = (
             bool(skip_special_tokens),
             bool(raw_bytes),
-            "skip" if skip_unknown_ids else export_trace.unknown_ids(),
+            export_trace.unknown_ids(skip_unknown_ids),
         )
         return self.use_pipeline().traced(trace_decoder, self._padded_rows(), *options)(ids, mask)
 

@@ -180,7 +180,7 @@ def _of_folder(folder: folders.Folder, settings: Settings) -> Reference:
         return _of_path(folder.path(TEKKEN), settings)
     if folder.names & {"tokenizer_config.json", "config.json"}:
         return _of_object(_auto_tokenizer(folder), settings)
-    if models := folder.sentencepiece_models():
+    if len(models := folder.sentencepiece_models()) == 1:
         return _of_path(folder.path(models[0]), settings)
     import tokenizers
 

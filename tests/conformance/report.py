@@ -13,6 +13,7 @@ from pathlib import Path
 import sentencepiece
 import tiktoken
 import tokenizers
+import transformers
 from hypothesis import Phase, given, seed, settings
 
 import keras_tokenize as kt
@@ -28,7 +29,8 @@ _PAGE = """# Conformance
 
 {real_count} real repositories, {ranked_count} real files of ranks and {built_count} constructed
 cases are compared with their references: `tokenizers` {tokenizers},
-`sentencepiece` {sentencepiece} for a `.model`, or `tiktoken` {tiktoken} for ranks.
+`sentencepiece` {sentencepiece} for a `.model`, `tiktoken` {tiktoken} for ranks, or
+`transformers` {transformers} for a folder without a `tokenizer.json`.
 
 {result}
 
@@ -37,7 +39,8 @@ cases are compared with their references: `tokenizers` {tokenizers},
 {material}
 
 Ids are compared on all the material. Decoded text is compared on all but the code points, and so
-are offsets and word ids, except for a `.model`. Of those two, tiktoken tells only where each token
+are offsets and word ids, except for a lone `.model` and the classes that run in Python, whose
+references give none. Of those two, tiktoken tells only where each token
 starts. Two Unigram results that spell the same text with the same pieces and score, in another
 order, would be counted apart as a *tie*: the references disagree on those.
 
@@ -223,6 +226,7 @@ def page(counts, sizes):
         tokenizers=tokenizers.__version__,
         sentencepiece=sentencepiece.__version__,
         tiktoken=tiktoken.__version__,
+        transformers=transformers.__version__,
         result=table if differences else "**No row differs**, and there are no ties.",
         material="\n".join(f"| {name} | {size:,} |" for name, size in sizes.items()),
         real_count=len(real),

@@ -12,9 +12,11 @@ from transformers.models.whisper import tokenization_whisper
 from keras_tokenize import spec
 from keras_tokenize.formats import tokenizer_json
 from keras_tokenize.formats.load import load
+from keras_tokenize.formats.sentencepiece_schema import ModelProto
 from keras_tokenize.formats.transformers import tokenizer_classes
 from keras_tokenize.formats.transformers.class_templates import WHISPER_LANGUAGE_OFFSETS
 from tests.support import families, small_files
+from tests.support.auto_tokenizer import describe_in_release_4
 from tests.support.material import HARD_TEXTS
 
 TEXTS = [text for text in HARD_TEXTS if len(text) < 300]
@@ -42,7 +44,7 @@ def assert_like_auto_tokenizer(folder):
     return ours
 
 
-_QUICK = ["GPT-2", "Whisper", "BERT cased", "MPNet", "T5", "ALBERT", "Mistral"]
+_QUICK = ["GPT-2", "Whisper", "BERT cased", "MPNet", "T5", "ALBERT", "Mistral", "GPT-1"]
 
 
 @pytest.mark.parametrize(
@@ -70,6 +72,7 @@ _FILES = {
             "add_bos_token": True,
             "do_lower_case": False,
             "keep_accents": True,
+            "split_by_punct": True,
             "legacy": True,
             "padding_side": "left",
             "extra_ids": 3,
@@ -117,7 +120,10 @@ _CLASSES = {
     ),
     **dict.fromkeys(["Bert", "DistilBert", "DPRContextEncoder", "MPNet"], "words"),
     **dict.fromkeys(["T5", "Albert", "XLNet", "XLMRoberta", "Camembert"], "unigram"),
-    "Llama": "bpe",
+    **dict.fromkeys(["DebertaV2", "MBart", "MBart50"], "unigram"),
+    "Pegasus": "unigram, padding first",
+    **dict.fromkeys(["Llama", "Gemma"], "bpe"),
+    "OpenAIGPT": "word ends",
 }
 
 
@@ -129,8 +135,14 @@ def small_folder(folder, name, kind, files):
     return folder
 
 
-@pytest.mark.parametrize("case", _FILES)
-@pytest.mark.parametrize("name", _CLASSES)
+# With these, release 5 swaps the two masks of Pegasus, so they have a test of their own.
+_NAMING_THE_MASK = ("special_tokens_map", "added_tokens_decoder")
+
+
+@pytest.mark.parametrize(
+    "name, case",
+    [(n, c) for n in _CLASSES for c in _FILES if not (n == "Pegasus" and c in _NAMING_THE_MASK)],
+)
 def test_each_class_reads_its_configs(name, case, tmp_path):
     assert_like_auto_tokenizer(small_folder(tmp_path, name, _CLASSES[name], _FILES[case]))
 
@@ -147,6 +159,89 @@ def test_mistrals_model_type_overrules_the_class(kind, case, tmp_path):
 def test_llamas_model_type_leaves_the_class(name, kind, case, tmp_path):
     files = {**_FILES[case], "config": {"model_type": "llama"}}
     assert_like_auto_tokenizer(small_folder(tmp_path, name, kind, files))
+
+
+@pytest.mark.parametrize("legacy", [False, True])
+@pytest.mark.parametrize("case", _FILES)
+def test_nllb_reads_its_configs(case, legacy, tmp_path):
+    settings = {"additional_special_tokens": ["eng_Latn", "fra_Latn"], "src_lang": "fra_Latn"}
+    settings = _FILES[case].get("tokenizer_config", {}) | settings | {"legacy_behaviour": legacy}
+    settings.pop("extra_special_tokens", None)
+    files = _FILES[case] | {"tokenizer_config": settings}
+    assert_like_auto_tokenizer(small_folder(tmp_path, "Nllb", "bpe", files))
+
+
+@pytest.mark.parametrize("name", ["DebertaV2", "MBart", "MBart50", "Pegasus"])
+def test_a_model_without_normalization_rules(name, tmp_path):
+    path = small_folder(tmp_path, name, _CLASSES[name], {}) / "tokenizer.model"
+    model = ModelProto.FromString(path.read_bytes())
+    model.normalizer_spec.precompiled_charsmap = b""
+    path.write_bytes(model.SerializeToString())
+    assert_like_auto_tokenizer(tmp_path)
+
+
+def test_nllbs_unlisted_languages_have_the_published_ids(tmp_path):
+    """In the published files, 256,000 pieces give eng_Latn the id 256047 and <mask> 256203."""
+    ours = load(small_folder(tmp_path, "Nllb", "bpe", {"added_tokens": {"<new>": 90000}}))
+    assert ours.vocab["<new>"] == ours.vocab["<mask>"] + 1
+    count = len(ModelProto.FromString((tmp_path / "tokenizer.model").read_bytes()).pieces)
+    assert [ours.vocab[token] - count + 256000 for token in ("eng_Latn", "<mask>")] == [
+        256047,
+        256203,
+    ]
+    assert spec.single_template(ours.post_processors) == [ours.vocab["eng_Latn"], None, 2]
+
+
+@pytest.mark.parametrize("case", _NAMING_THE_MASK)
+def test_pegasus_with_another_mask_differs_from_release_5_only_in_its_masks(case, tmp_path):
+    folder = small_folder(tmp_path, "Pegasus", _CLASSES["Pegasus"], _FILES[case])
+    ours, theirs = dict(load(folder).vocab), AutoTokenizer.from_pretrained(folder).get_vocab()
+    assert [ours.pop("<mask_1>"), ours.pop("<mask>")] == [2, 3]
+    assert ours == {token: index for token, index in theirs.items() if "<mask" not in token}
+
+
+def test_pegasus_has_the_ids_of_release_4_where_release_5_moves_them(tmp_path):
+    settings = [
+        {"mask_token": "<mask_2>"},
+        {"mask_token": "<mask_2>", "mask_token_sent": "<mask_1>"},
+        {"mask_token": "[CLS]", "mask_token_sent": None, "offset": 0},
+    ]
+    cases = [{"tokenizer_config": entry} for entry in settings]
+    folders = [tmp_path / str(number) for number in range(len(cases))]
+    for folder, files in zip(folders, cases, strict=True):
+        folder.mkdir()
+        small_folder(folder, "Pegasus", _CLASSES["Pegasus"], files)
+        (folder / "tokenizer.model").rename(folder / "spiece.model")
+    texts = ["Hello world", "a<mask_1> b<mask_2> c<unk_7>", "한 x[CLS]"]
+    for folder, theirs in zip(folders, describe_in_release_4(folders, texts), strict=True):
+        ours = tokenizers.Tokenizer.from_str(json.dumps(tokenizer_json.dump(load(folder))))
+        assert [encoding.ids for encoding in ours.encode_batch(texts)] == theirs["ids"]
+
+
+@pytest.mark.parametrize("name", ["NLLB", pytest.param("mBART", marks=pytest.mark.exhaustive)])
+def test_the_target_side_of_a_model_file(name):
+    folder = families.folder_without_json(name)
+    expected = AutoTokenizer.from_pretrained(folder)(text_target="")["input_ids"]
+    template = spec.single_template(load(folder, target=True).post_processors)
+    assert [index for index in template if index is not None] == expected
+
+
+_OTHER_CLASSES = {"BigBird": "unigram", "CodeLlama": "bpe", "Deberta": "bytes", "Splinter": "words"}
+
+
+@pytest.mark.parametrize("case", ["defaults", "special_tokens_map"])
+@pytest.mark.parametrize("name", _OTHER_CLASSES)
+def test_transformers_converts_any_other_class(name, case, tmp_path):
+    folder = small_folder(tmp_path, name, _OTHER_CLASSES[name], _FILES[case])
+    assert assert_like_auto_tokenizer(folder).source == str(folder)
+
+
+def test_transformers_opens_no_path_that_a_config_names(tmp_path):
+    clean = load(small_folder(tmp_path, "Splinter", "words", {}))
+    (other := tmp_path / "other.txt").write_text("[UNK]\n")
+    named = dict.fromkeys(["vocab", "vocab_file", "tokenizer_file", "gguf_file"], str(other))
+    files = {"tokenizer_config": named, "special_tokens_map": {"vocab": str(other)}}
+    assert load(small_folder(tmp_path, "Splinter", "words", files)) == clean
 
 
 def test_an_added_token_renames_the_piece_whose_id_it_states(tmp_path):
@@ -183,12 +278,12 @@ def test_model_types_choose_the_class_that_transformers_registers():
 @pytest.mark.parametrize(
     "files, message",
     [
-        ({}, "tokenizer_config.json: tokenizer_class is 'FlaubertTokenizer'.*save_pretrained"),
+        ({}, "tokenizer_config.json: tokenizer_class is 'FlaubertTokenizer'.*Python code"),
         (
             {"tokenizer_config": {"tokenizer_class": None}, "config": {"model_type": "xlm"}},
             "config.json: model_type is 'xlm'",
         ),
-        ({"tokenizer_config": {"tokenizer_class": "BertTokenizer"}}, "nor a vocab.txt"),
+        ({"tokenizer_config": {"tokenizer_class": "BertTokenizer"}}, "has no vocab.txt"),
         (
             {"tokenizer_config": {"tokenizer_class": "RobertaTokenizer", "cls_token": None}},
             "tokenizer_config.json: cls_token is None",
@@ -200,6 +295,11 @@ def test_refusals(files, message, tmp_path):
         load(small_folder(tmp_path, "Flaubert", "bytes", files))
 
 
+def test_pegasus_needs_its_unknown_token_after_the_first_two_pieces(tmp_path):
+    with pytest.raises(ValueError, match="unk_token is '<unk>'"):
+        load(small_folder(tmp_path, "Pegasus", "unigram", {}))
+
+
 def test_files_without_configs_mean_what_they_mean_alone(tmp_path):
     small_files.write_vocabulary_files(tmp_path, "bytes")
     reference = tokenizers.ByteLevelBPETokenizer(
@@ -208,9 +308,3 @@ def test_files_without_configs_mean_what_they_mean_alone(tmp_path):
     assert load(tmp_path) == load(reference)
     model = families.trained_model("unigram")
     assert load(model.parent).sentencepiece_proto == model.read_bytes()
-
-
-def test_a_bare_vocab_txt_is_ambiguous(tmp_path):
-    small_files.write_vocabulary_files(tmp_path, "words")
-    with pytest.raises(ValueError, match="WordPieceTokenizer"):
-        load(tmp_path)

@@ -57,6 +57,18 @@ class Family(NamedTuple):
         return self.reference.decode_batch(rows, skip_special_tokens)
 
 
+class PythonFamily(Family):
+    """Its reference is a `transformers` tokenizer that runs in Python."""
+
+    def ids(self, texts):
+        texts = list(texts)
+        return self.reference(texts, return_attention_mask=False)["input_ids"] if texts else []
+
+    def decodings(self, rows, skip_special_tokens=False):
+        decode = partial(self.reference.decode, skip_special_tokens=skip_special_tokens)
+        return [decode(list(map(int, row))) for row in rows]
+
+
 class TiktokenFamily(Family):
     """Its reference is a `tiktoken.Encoding`. So is its source, but for a `tekken.json`."""
 
@@ -306,17 +318,47 @@ _BY_CLASS = {
         {},
     ),
 }
-WITH_VOCABULARY_FILES = [name for name in [*_HUB, *_BY_CLASS] if name != "ModernBERT"]
+_XLM_ROBERTA = partial(_hub_files, _HUB["XLM-RoBERTa"], ["*.model"]), "XLM-RoBERTa's model"
+_T5 = partial(_hub_files, _HUB["T5"], ["*.model"]), "T5's model"
+# These are compared as they are, without a `tokenizer.json` that `transformers` has made of them.
+_FROM_MODEL = {
+    "mBART": ("MBartTokenizer", *_XLM_ROBERTA, {"src_lang": "de_DE", "tgt_lang": "ro_RO"}),
+    "NLLB": (
+        "NllbTokenizer",
+        partial(_model_file, partial(trained_model, "bpe"), "sentencepiece.bpe.model"),
+        "a freshly trained model",
+        {"additional_special_tokens": ["eng_Latn", "fra_Latn"], "tgt_lang": "fra_Latn"},
+    ),
+    "DeBERTa-v2": (
+        "DebertaV2Tokenizer",
+        partial(_model_file, lambda: hub_folder(_HUB["ALBERT"]) / "spiece.model", "spm.model"),
+        "ALBERT's model",
+        {"unk_token": "<unk>", "pad_token": "<pad>", "do_lower_case": True},
+    ),
+    "Pegasus": ("PegasusTokenizer", *_T5, {}),
+    "Gemma": ("GemmaTokenizer", *_MISTRAL, {"add_bos_token": True}),
+}
+_GPT1 = "openai-community/openai-gpt"
+_IN_PYTHON = {
+    "Marian": "`MarianTokenizer` over two freshly trained models",
+    "M2M100": "`M2M100Tokenizer` over a freshly trained model",
+    "ESM": "`facebook/esm2_t6_8M_UR50D`",
+    "ByT5": "`ByT5Tokenizer`, which has no vocabulary file",
+    "wav2vec2": "`facebook/wav2vec2-base-960h`",
+}
+WITH_VOCABULARY_FILES = [
+    name for name in [*_HUB, *_BY_CLASS, "GPT-1", *_FROM_MODEL] if name != "ModernBERT"
+]
 
 
 def folder_without_json(name):
     """A family's folder without its `tokenizer.json`."""
 
     def build(folder):
-        if name in _HUB:
-            _hub_files(_HUB[name], _VOCABULARY_FILES + _CONFIGS, folder)
+        if repository := (_HUB | {"GPT-1": _GPT1}).get(name):
+            _hub_files(repository, _VOCABULARY_FILES + _CONFIGS, folder)
             return
-        class_name, write_files, _, settings = _BY_CLASS[name]
+        class_name, write_files, _, settings = (_BY_CLASS | _FROM_MODEL)[name]
         write_files(folder)
         _write_json(folder / "tokenizer_config.json", {"tokenizer_class": class_name, **settings})
 
@@ -448,6 +490,22 @@ def _with_sentencepiece(find_model, note):
     return Family(path, sentencepiece.SentencePieceProcessor(model_file=path), note)
 
 
+def _with_auto_tokenizer(name, note):
+    from transformers import AutoTokenizer
+
+    folder = str(folder_without_json(name))
+    return Family(folder, AutoTokenizer.from_pretrained(folder).backend_tokenizer, note)
+
+
+def _with_python_class(name, note):
+    from transformers import AutoTokenizer
+
+    from tests.support.python_classes import FOLDERS
+
+    folder = str(FOLDERS[name]())
+    return PythonFamily(folder, AutoTokenizer.from_pretrained(folder), note)
+
+
 def _saved(name, make):
     return _built(name, lambda folder: make().save(str(folder / "tokenizer.json")))
 
@@ -458,6 +516,12 @@ def _registry():
     for name, (class_name, _, files, _) in _BY_CLASS.items():
         find_folder = partial(_built, name, partial(_by_class, name))
         yield name, _with_tokenizers, find_folder, f"`{class_name}` over {files}"
+    yield "GPT-1", _with_auto_tokenizer, "GPT-1", f"`{_GPT1}`"
+    for name, (class_name, _, files, _) in _FROM_MODEL.items():
+        note = f"`{class_name}` over {files}, without a `tokenizer.json`"
+        yield name, _with_auto_tokenizer, name, note
+    for name, note in _IN_PYTHON.items():
+        yield name, _with_python_class, name, note
     for name, make, note in [
         ("Llama 2", _llama_2, f"Llama 2's `Prepend` and `Replace` pipeline over {_MISTRAL[1]}"),
         ("Llama 3", _llama_3, "`TikTokenConverter` over the ranks in the `llama-models` wheel"),

@@ -32,7 +32,7 @@ def word_pieces():
 
 
 @cache
-def sentencepiece_model(model_type):
+def sentencepiece_model(model_type, **options):
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(TEXTS),
@@ -44,6 +44,7 @@ def sentencepiece_model(model_type):
         user_defined_symbols=["<sep>", "()"],
         num_threads=1,
         minloglevel=2,
+        **options,
     )
     return model.getvalue()
 
@@ -60,6 +61,9 @@ def write_vocabulary_files(folder, kind):
         (folder / "merges.txt").write_text("\n".join(lines), "utf-8")
     elif kind == "words":
         (folder / "vocab.txt").write_text("\n".join([*word_pieces(), ""]), "utf-8")
+    elif kind == "unigram, padding first":
+        model = sentencepiece_model("unigram", pad_id=0, eos_id=1, unk_id=2, bos_id=-1)
+        (folder / "tokenizer.model").write_bytes(model)
     else:
         (folder / "tokenizer.model").write_bytes(sentencepiece_model(kind))
 

@@ -84,7 +84,8 @@ class Configs:
     """Reads a folder's configs.
 
     Attributes:
-        settings: `tokenizer_config.json`, which is at `path`.
+        settings: `tokenizer_config.json`.
+        path: Where that file is, or else the folder, so that a refusal names something that exists.
         is_target: Whether the target side of a translation tokenizer is wanted.
         tokenizer_class: The class in release 5, or `None` if it is not known here.
         shared_defaults: The keys of the `<key>_token`s that have one default in both releases.
@@ -97,7 +98,9 @@ class Configs:
     """
 
     def __init__(self, folder: Folder, is_target: bool = False) -> None:
-        self.path, self.is_target = folder.path("tokenizer_config.json"), is_target
+        has_settings = "tokenizer_config.json" in folder.names
+        self.path = folder.path("tokenizer_config.json") if has_settings else folder.location
+        self.is_target = is_target
         self.named: dict[str, Token | None] = {}
         self.added: dict[int, Token] = {}
         self.extra: list[Token] | None = None
@@ -200,6 +203,14 @@ class Configs:
         """The tokens that stand for masked spans in T5."""
         return [f"<extra_id_{number}>" for number in range(self.count("extra_ids", 100))]
 
+    def reserved(self) -> list[str]:
+        """The tokens that Pegasus keeps free, before its model's pieces."""
+        return [f"<unk_{number}>" for number in range(2, self.count("offset", 103))]
+
+    def languages(self) -> list[str]:
+        """The tokens that name the languages of a translation class."""
+        return self.tokenizer_class.languages.split() if self.tokenizer_class else []
+
     def token(self, key: str, release: Release = "5") -> Token | None:
         """The `<key>_token` of the configs, or else of the class."""
         if key in self.named:
@@ -215,7 +226,7 @@ class Configs:
 
     def restyle(self, key: str, **flags: Any) -> None:
         """Sets the flags of a `<key>_token` that no config gave any."""
-        if (token := self.token(key)) and token.is_plain:
+        if flags and (token := self.token(key)) and token.is_plain:
             self.named[key] = replace(token, is_plain=False, **flags)
 
     def take_padding(self, padding: Fields) -> None:

@@ -66,14 +66,14 @@ def _further_tokens(configs: Configs) -> list[Token]:
     contents = {token.content for token in stated}
     own: list[str] = []
     if configs.both_are("MBart MBart50") or (configs.both_are("Nllb") and not stated):
-        own = configs.tokenizer_class.languages.split() if configs.tokenizer_class else []
+        own = configs.languages()
     elif configs.both_are("T5") and not any("<extra_id_" in content for content in contents):
         own = configs.sentinels()
     elif configs.both_are("XGLM"):
         own = [f"<madeupword{number}>" for number in range(7)]
     elif configs.both_are("Pegasus"):
         masks = [configs.settings.get("mask_token_sent", str, "<mask_1>")]
-        own = masks + [f"<unk_{n}>" for n in range(2, configs.count("offset", 103))]
+        own = masks + configs.reserved()
     elif configs.both_are("Camembert") and not stated:
         own = ["<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED"]
     elif configs.both_are("XLNet") and not stated:

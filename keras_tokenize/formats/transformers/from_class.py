@@ -1,25 +1,32 @@
 """Folders without a `tokenizer.json`, where the pipeline is that of a `transformers` class."""
 
+import fnmatch
 from dataclasses import replace
 
 from keras_tokenize import spec
-from keras_tokenize.errors import Refusal, naming
-from keras_tokenize.formats import vocabulary
+from keras_tokenize.errors import naming
+from keras_tokenize.formats import bare_files, vocabulary
 from keras_tokenize.formats.fields import Fields
-from keras_tokenize.formats.folders import Folder
+from keras_tokenize.formats.folders import VOCABULARY_FILES, Folder
 from keras_tokenize.formats.new_tokens import with_tokens_beside_model
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
 from keras_tokenize.formats.tokenizer_json.models import dump_model, parse_model
 from keras_tokenize.formats.transformers import (
-    class_templates,
     python_classes,
     sentencepiece_classes,
     vocab_classes,
 )
+from keras_tokenize.formats.transformers.class_templates import post_processor
 from keras_tokenize.formats.transformers.configs import Configs, Token, plain
+from keras_tokenize.formats.transformers.configured_templates import (
+    DEFAULT_LANGUAGES,
+    language_template,
+)
+from keras_tokenize.formats.transformers.installed import (
+    load_with_transformers,
+)
 from keras_tokenize.formats.transformers.options import TOKEN_KEYS
-from keras_tokenize.formats.transformers.tokenizer_classes import SENTENCEPIECE
-from keras_tokenize.formats.vocab_files import byte_pair_spec
+from keras_tokenize.formats.transformers.tokenizer_classes import SENTENCEPIECE, runs_in_python
 
 # Whether each `special_tokens_pattern` adds the start and the end token.
 SENTENCEPIECE_PATTERNS = {
@@ -31,10 +38,6 @@ SENTENCEPIECE_PATTERNS = {
 # Holds the tokens that a saved config names only because its template needs them.
 UNMATCHED_KEY = "keras_tokenize_unmatched"
 _PIPELINES = vocab_classes.PIPELINES | sentencepiece_classes.PIPELINES
-_CONVERT = (
-    "Run `AutoTokenizer.from_pretrained(folder).save_pretrained(folder)` to get a tokenizer.json, "
-    "or pass the files to BytePairTokenizer, WordPieceTokenizer or SentencePieceTokenizer."
-)
 
 
 def load_by_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
@@ -42,8 +45,12 @@ def load_by_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
     name = configs.tokenizer_class.name if configs.tokenizer_class else ""
     if name in python_classes.CLASSES:
         return configs.finish(python_classes.read(name, folder, configs))
+    readable = folder.names.difference(folder.ending_in(".tiktoken"))
+    has_vocabulary = any(fnmatch.filter(readable, pattern) for pattern in VOCABULARY_FILES)
+    if not has_vocabulary and not runs_in_python(configs.declared_class, configs.model_type):
+        bare_files.refuse_folder(folder)
     if name not in (*_PIPELINES, SENTENCEPIECE):
-        return _without_class(folder, configs)
+        return _of_another_class(folder, configs)
     with naming(configs.path):
         if name == SENTENCEPIECE:
             return _sentencepiece_backend(folder, configs)
@@ -53,13 +60,16 @@ def load_by_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
         added_tokens = vocabulary.with_ids(_added_tokens(configs, name), model)
         tokenizer = replace(bare, model=model, added_tokens=added_tokens)
     with naming(configs.path):
-        post_processor = class_templates.post_processor(name, configs, tokenizer.vocab)
-    return configs.finish(replace(tokenizer, post_processors=(post_processor,)))
+        template_of = language_template if name in DEFAULT_LANGUAGES else post_processor
+        template = template_of(name, configs, tokenizer.vocab)
+    return configs.finish(replace(tokenizer, post_processors=(template,)))
 
 
 def _added_tokens(configs: Configs, class_name: str) -> list[spec.AddedToken]:
     """The stated added tokens, then the named special tokens, then the further ones."""
     stated = [token for _, token in sorted(configs.added.items())]
+    if class_name == "Nllb" and not configs.extra:
+        stated = _unlisted_languages(configs) + stated
     named = [t for key in dict.fromkeys([*TOKEN_KEYS, *configs.named]) if (t := configs.token(key))]
     further = configs.additional if configs.extra is None else configs.extra
     stated_contents, named_contents = {t.content for t in stated}, {t.content for t in named}
@@ -71,6 +81,15 @@ def _added_tokens(configs: Configs, class_name: str) -> list[spec.AddedToken]:
     if class_name == "Qwen2":
         tokens += [plain(token.content) for token in named + further]
     return [token.added() for token in tokens]
+
+
+def _unlisted_languages(configs: Configs) -> list[Token]:
+    """NLLB's published models have these right after the pieces. Release 5 would add none."""
+    languages = configs.languages()
+    if any(token.content in languages for token in configs.added.values()):
+        return []
+    mask = configs.token("mask")
+    return [*map(plain, languages), *([mask] if mask else [])]
 
 
 def _sentencepiece_backend(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
@@ -93,21 +112,10 @@ def _sentencepiece_backend(folder: Folder, configs: Configs) -> spec.TokenizerSp
     return replace(tokenizer, options=replace(tokenizer.options, split_special_tokens=False))
 
 
-def _without_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
-    """Files that come with no config mean what they mean alone, where that is unambiguous."""
-    models = folder.sentencepiece_models()
-    if not models:
-        folder.require("vocab.json", "vocab.txt")
-    if not (configs.declared_class or configs.model_type or configs.settings.values):
-        has_tokens = configs.named or configs.added or configs.additional
-        if len(models) == 1 and not has_tokens:
-            return sentencepiece_spec(folder.path(models[0]))
-        if folder.names >= {"vocab.json", "merges.txt"} and not has_tokens:
-            tokenizer = byte_pair_spec(folder.path("vocab.json"), folder.path("merges.txt"))
-            if {"Ġ", "Ċ"} <= tokenizer.vocab.keys() and "a</w>" not in tokenizer.vocab:
-                return tokenizer
-    with naming(configs.class_path):
-        raise Refusal(
-            *configs.class_field,
-            f"there is no tokenizer.json, and this does not tell the pipeline. {_CONVERT}",
-        )
+def _of_another_class(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
+    if configs.declared_class or configs.model_type:
+        return load_with_transformers(folder, configs)
+    is_configured = configs.settings.values or configs.named or configs.added or configs.additional
+    if is_configured or not (tokenizer := bare_files.load_alone(folder)):
+        bare_files.refuse_folder(folder)
+    return tokenizer

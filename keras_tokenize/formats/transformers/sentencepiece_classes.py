@@ -1,16 +1,18 @@
 """The pipelines of the classes that read a SentencePiece `.model`.
 
 Each rebuilds the model from `tokenizers` stages, some with the pieces renumbered, so their ids are
-not always those of `sentencepiece`.
+not always those of `sentencepiece`. Most are described in `model_classes`. Llama's and the generic
+class are code, because their stages depend on several settings at once.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from keras_tokenize import spec
-from keras_tokenize.errors import naming
+from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.formats import vocabulary
 from keras_tokenize.formats.fields import typed
 from keras_tokenize.formats.folders import Folder
@@ -18,18 +20,18 @@ from keras_tokenize.formats.prefix_space import DROP_FIRST_SPACE, Scheme
 from keras_tokenize.formats.sentencepiece_model import Piece, read_proto
 from keras_tokenize.formats.tokenizer_json.scores import read_score
 from keras_tokenize.formats.transformers.configs import Configs, Token, plain
-from keras_tokenize.formats.transformers.settings import NO_ACCENTS
+from keras_tokenize.formats.transformers.model_classes import (
+    CLASSES,
+    FROM_BYTES,
+    Charsmap,
+    If,
+    ModelClass,
+    replacing,
+)
 from keras_tokenize.formats.transformers.tokenizer_classes import GENERIC
 from keras_tokenize.formats.transformers.vocab_classes import Pipelines
 
 _Scored = list[tuple[str, float]]
-
-
-def _replace(old: str, new: str, is_regex: bool = False) -> spec.Replace:
-    return spec.Replace(spec.Pattern(old, is_regex), new)
-
-
-_STRAIGHT_QUOTES = (_replace("``", '"'), _replace("''", '"'))
 
 
 class _ModelFile:
@@ -38,7 +40,7 @@ class _ModelFile:
     def __init__(self, folder: Folder, configs: Configs, usual_name: str) -> None:
         models = folder.sentencepiece_models()
         only_model = models if len(models) == 1 else []
-        self.path = folder.require("tokenizer.model", usual_name, *only_model)
+        self.path = folder.require("tokenizer.model", usual_name, *only_model, called=usual_name)
         self.proto = read_proto(self.path)
         self.scored: _Scored = [(entry.piece, entry.score) for entry in self.proto.pieces]
         charsmap = self.proto.normalizer_spec.precompiled_charsmap
@@ -52,71 +54,95 @@ class _ModelFile:
         entries = (self.proto.pieces[index] for index in self.ids(*kinds))
         return [Token(e.piece, e.type == Piece.CONTROL, normalized=False) for e in entries]
 
-    def unigram(
-        self,
-        scored: _Scored,
-        unk_id: int,
-        prefix_space: bool = True,
-        normalizers: Sequence[spec.Normalizer] = (),
-    ) -> spec.TokenizerSpec:
-        metaspace = spec.Metaspace(prepend_scheme="always" if prefix_space else "never")
-        pieces, scores = zip(*scored, strict=True)
-        return spec.TokenizerSpec(
-            spec.Unigram(pieces, scores, unk_id),
-            normalizers=(*normalizers, *self.normalizers),
-            pre_tokenizers=(spec.WhitespaceSplit(), metaspace),
-            decoders=(metaspace,),
-            source=self.path,
+    def merges_by_id(self) -> vocabulary.Merges:
+        """Merges rank by the id that they make, whatever its score."""
+        pieces = dict(self.scored)
+        return tuple(merge for piece in pieces for merge in _halves(piece, pieces))
+
+
+def _described(described: ModelClass, folder: Folder, configs: Configs) -> spec.TokenizerSpec:
+    file = _ModelFile(folder, configs, described.file)
+    configs.restyle("mask", **dict.fromkeys(described.mask, True))
+    scored = [entry for part in described.layout.split() for entry in _entries(part, file, configs)]
+    configs.additional = [
+        token for group in described.further.split() for token in _GROUPS[group](file, configs)
+    ]
+    metaspace = _stages(described.metaspace, file, configs)
+    return spec.TokenizerSpec(
+        _model(described, scored, file, configs),
+        normalizers=_stages(described.normalizers, file, configs),
+        pre_tokenizers=_stages(described.pre_tokenizers, file, configs) + metaspace,
+        decoders=described.decoders + metaspace,
+        source=file.path,
+    )
+
+
+def _pegasus_masks(configs: Configs) -> list[str]:
+    """Release 5 may swap these two or drop one, and then its ids are not the model's."""
+    if configs.settings.values.get("mask_token_sent", "") is None:
+        return []
+    return [configs.settings.get("mask_token_sent", str, "<mask_1>"), configs.content("mask")]
+
+
+_GROUPS: dict[str, Callable[[_ModelFile, Configs], Iterable[Token]]] = {
+    "controls": lambda file, _: file.tokens(Piece.CONTROL),
+    "symbols": lambda file, _: file.tokens(Piece.CONTROL, Piece.USER_DEFINED),
+    "languages": lambda _, configs: map(plain, configs.languages()),
+    "masks": lambda _, configs: map(plain, _pegasus_masks(configs)),
+    "reserved": lambda _, configs: map(plain, configs.reserved()),
+    "sentinels": lambda _, configs: map(plain, reversed(configs.sentinels())),
+}
+
+
+def _entries(part: str, file: _ModelFile, configs: Configs) -> _Scored:
+    """The tokens and scores that one part of a `ModelClass.layout` stands for."""
+    if part.endswith(":"):
+        return file.scored[int(part[:-1]) :]
+    name, _, score = part.partition("=")
+    if name in _GROUPS:
+        contents = [token.content for token in _GROUPS[name](file, configs)]
+    else:
+        contents = [configs.content(name) if name.isalpha() else name]
+    return [(content, float(score or 0)) for content in contents]
+
+
+def _stages(described: Iterable[Any], file: _ModelFile, configs: Configs) -> tuple[Any, ...]:
+    stages: list[Any] = []
+    for entry in described:
+        if isinstance(entry, If):
+            is_on = configs.settings.get(entry.setting, bool, entry.default)
+            stages += entry.then if is_on else entry.otherwise
+        elif isinstance(entry, Charsmap):
+            stages += (*file.normalizers, *entry.then) if file.normalizers else entry.otherwise
+        else:
+            stages.append(entry)
+    return tuple(stages)
+
+
+def _model(
+    described: ModelClass, scored: _Scored, file: _ModelFile, configs: Configs
+) -> spec.Model:
+    pieces, scores = zip(*scored, strict=True)
+    if described.model != "Unigram":
+        return spec.BPE(
+            vocabulary.numbered(dict.fromkeys(pieces)),
+            file.merges_by_id(),
+            configs.content("unk"),
+            fuse_unk=True,
+            byte_fallback=described.model == "BPE with bytes",
         )
+    return spec.Unigram(pieces, scores, _unknown_id(described, scored, file, configs))
 
 
-def _unscored(configs: Configs, *keys: str) -> _Scored:
-    return [(configs.content(key), 0.0) for key in keys]
-
-
-def _prefix_space(configs: Configs) -> bool:
-    return configs.settings.get("add_prefix_space", bool, True)
-
-
-def _t5(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
-    file = _ModelFile(folder, configs, "spiece.model")
-    sentinels = configs.sentinels()
-    configs.additional += map(plain, sentinels)
-    return file.unigram(file.scored + [(token, 0.0) for token in reversed(sentinels)], unk_id=2)
-
-
-def _albert(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
-    file, settings = _ModelFile(folder, configs, "spiece.model"), configs.settings
-    steps: list[spec.Normalizer] = [*_STRAIGHT_QUOTES]
-    if not settings.get("keep_accents", bool, False):
-        steps += NO_ACCENTS
-    if settings.get("do_lower_case", bool, True):
-        steps.append(spec.Lowercase())
-    return file.unigram(file.scored, 1, _prefix_space(configs), steps)
-
-
-def _xlnet(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
-    file = _ModelFile(folder, configs, "spiece.model")
-    configs.restyle("mask", lstrip=True)
-    steps: list[spec.Normalizer] = [*_STRAIGHT_QUOTES, *NO_ACCENTS]
-    if configs.settings.get("do_lower_case", bool, False):
-        steps.append(spec.Lowercase())
-    return file.unigram(file.scored, file.proto.trainer_spec.unk_id, normalizers=steps)
-
-
-def _xlm_roberta(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
-    """fairseq puts four tokens where the model has three, which shifts every other id by one."""
-    file = _ModelFile(folder, configs, "sentencepiece.bpe.model")
-    first, last = _unscored(configs, "bos", "pad", "eos", "unk"), _unscored(configs, "mask")
-    return file.unigram(first + file.scored[3:] + last, 3, _prefix_space(configs))
-
-
-def _camembert(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
-    file = _ModelFile(folder, configs, "sentencepiece.bpe.model")
-    configs.restyle("mask", lstrip=True)
-    pad, unk, mask = _unscored(configs, "pad", "unk", "mask")
-    first = [("<s>NOTUSED", 0.0), pad, ("</s>NOTUSED", 0.0), unk, ("<unk>NOTUSED", -100.0)]
-    return file.unigram([*first, *file.scored[1:], mask], first.index(unk), _prefix_space(configs))
+def _unknown_id(described: ModelClass, scored: _Scored, file: _ModelFile, configs: Configs) -> int:
+    if isinstance(described.unk_id, int):
+        return described.unk_id
+    if described.unk_id == "named":
+        if (entry := (configs.content("unk"), 0.0)) in scored:
+            return scored.index(entry)
+        if scored != file.scored:
+            raise Refusal("unk_token", entry[0], "the vocabulary lacks it. Name one that it has.")
+    return file.proto.trainer_spec.unk_id
 
 
 def _halves(token: str, parts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -126,18 +152,16 @@ def _halves(token: str, parts: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _llama(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
-    """Merges rank by the id that they make, whatever its score."""
     file = _ModelFile(folder, configs, "tokenizer.model")
     configs.additional = file.tokens(Piece.CONTROL, Piece.USER_DEFINED)
     vocab = vocabulary.numbered(piece for piece, _ in file.scored)
-    merges = tuple(merge for token in vocab for merge in _halves(token, vocab))
     scheme: Scheme = "never"
-    decoders: tuple[spec.Decoder, ...] = (_replace("▁", " "), spec.ByteFallback(), spec.Fuse())
-    if _prefix_space(configs):
+    decoders: tuple[spec.Decoder, ...] = FROM_BYTES
+    if configs.settings.get("add_prefix_space", bool, True):
         scheme = "always" if configs.settings.get("legacy", bool, False) else "first"
         decoders += (DROP_FIRST_SPACE,)
     return spec.TokenizerSpec(
-        spec.BPE(vocab, merges, fuse_unk=True, byte_fallback=True),
+        spec.BPE(vocab, file.merges_by_id(), fuse_unk=True, byte_fallback=True),
         pre_tokenizers=(spec.Metaspace(prepend_scheme=scheme, split=False),),
         decoders=decoders,
         source=file.path,
@@ -146,6 +170,8 @@ def _llama(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
 
 def _generic(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
     """Follows the model's own settings."""
+    if not folder.sentencepiece_models():
+        folder.require("tokenizer.json")  # That is the file that such a folder has usually lost.
     file = _ModelFile(folder, configs, "tokenizer.model")
     trainer, rules = file.proto.trainer_spec, file.proto.normalizer_spec
     for key in ("bos", "eos", "unk"):
@@ -156,18 +182,18 @@ def _generic(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
 
     normalizers: list[spec.Normalizer] = [*file.normalizers]
     pre_tokenizers: list[spec.PreTokenizer] = []
-    decoders: list[spec.Decoder] = [_replace("▁", " ")]
+    decoders: list[spec.Decoder] = [replacing("▁", " ")]
     if rules.remove_extra_whitespaces:
-        normalizers += [_replace(r"\A +| +\z", "", True), _replace(" {2,}", " ", True)]
+        normalizers += [replacing(r"\A +| +\z", "", True), replacing(" {2,}", " ", True)]
     if rules.escape_whitespaces:
-        normalizers.append(_replace(" ", "▁"))
+        normalizers.append(replacing(" ", "▁"))
     if trainer.byte_fallback:
         decoders.append(spec.ByteFallback())
     if trainer.byte_fallback or rules.add_dummy_prefix:
         decoders.append(spec.Fuse())
     if rules.add_dummy_prefix:
         configs.added = {i: replace(t, normalized=False) for i, t in configs.added.items()}
-        normalizers += [_replace(r"\A▁", "▁▁", True)] if is_legacy else []
+        normalizers += [replacing(r"\A▁", "▁▁", True)] if is_legacy else []
         pre_tokenizers.append(spec.Metaspace("▁", "always" if is_legacy else "first", split=False))
         decoders.append(DROP_FIRST_SPACE)
     if user_defined := [pieces[index] for index in file.ids(Piece.USER_DEFINED)]:
@@ -209,11 +235,7 @@ def _generic_model(file: _ModelFile, configs: Configs) -> tuple[spec.Model, Sequ
 
 
 PIPELINES: Pipelines = {
-    "Albert": _albert,
-    "Camembert": _camembert,
+    **{name: partial(_described, described) for name, described in CLASSES.items()},
     GENERIC: _generic,
     "Llama": _llama,
-    "T5": _t5,
-    "XLMRoberta": _xlm_roberta,
-    "XLNet": _xlnet,
 }

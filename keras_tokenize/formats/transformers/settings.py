@@ -8,14 +8,13 @@ only if both apply it. `docs/loading.md` lists the settings.
 from dataclasses import replace
 
 from keras_tokenize import spec
-from keras_tokenize.errors import Refusal, naming
+from keras_tokenize.errors import naming
 from keras_tokenize.formats.prefix_space import (
     Scheme,
     with_fields,
     with_prefix_space,
     with_prepend_scheme,
 )
-from keras_tokenize.formats.transformers import tokenizer_classes
 from keras_tokenize.formats.transformers.configs import Configs
 from keras_tokenize.formats.transformers.configured_templates import with_configured_template
 from keras_tokenize.formats.transformers.configured_tokens import with_configured_tokens
@@ -42,13 +41,6 @@ _MISTRAL_PATTERN = (
 
 def with_settings(tokenizer: spec.TokenizerSpec, configs: Configs) -> spec.TokenizerSpec:
     """The stages and added tokens of `tokenizer`, as the configs beside its file set them."""
-    with naming(configs.class_path):
-        if tokenizer_classes.runs_in_python(configs.declared_class, configs.model_type):
-            raise Refusal(
-                *configs.class_field,
-                "transformers tokenizes this class with Python code, and its ids are not those of "
-                "the tokenizer.json. To use that file all the same, pass the file itself.",
-            )
     with naming(configs.path):
         if configs.settings.get("fast_tokenizer_files", list, []):
             reason = "it picks a file by the release of transformers. Pass that file itself."

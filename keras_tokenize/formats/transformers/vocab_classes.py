@@ -58,6 +58,18 @@ def _clip(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
     )
 
 
+def _gpt1(folder: Folder, configs: Configs) -> spec.TokenizerSpec:
+    vocab, merges = folder.require("vocab.json"), folder.require("merges.txt")
+    model = read_byte_pair(vocab, merges)
+    return spec.TokenizerSpec(
+        replace(model, unk_token=configs.content("unk"), end_of_word_suffix="</w>"),
+        normalizers=(spec.BertNormalizer(),),
+        pre_tokenizers=(spec.BertPreTokenizer(),),
+        decoders=(spec.BPEDecoder(),),
+        source=vocab,
+    )
+
+
 def _bert(folder: Folder, configs: Configs, always_lowercase: bool = False) -> spec.TokenizerSpec:
     path, settings = folder.require("vocab.txt"), configs.settings
     normalizer = spec.BertNormalizer(
@@ -87,5 +99,6 @@ PIPELINES: Pipelines = {
     "GPTNeoX": _gpt_neox,
     "LayoutLMv3": partial(_gpt2, prefix_space=True),
     "MPNet": _mpnet,
+    "OpenAIGPT": _gpt1,
     "Qwen2": _qwen,
 }
