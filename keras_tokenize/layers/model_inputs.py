@@ -241,7 +241,8 @@ def _trace(
             tokens = pipeline.encode(tf.concat(flat[::2], 0), unit)
             tokens = join_words(tokens, splits_of(word_counts), word_ids)
         else:
-            tokens = pipeline.encode(_joined(flat), unit, word_ids)
+            demand = truncation.demand(is_pair) if truncation else None
+            tokens = pipeline.encode(_joined(flat), unit, word_ids, demand=demand)
         batch = Batch(tokens, is_pair, pipeline.templates, truncation, width, pad_id)
         return (
             {key: tf.cast(batch.output(key), dtype) for key in keys},

@@ -11,8 +11,9 @@ from keras_tokenize import arrays, spec
 from keras_tokenize.arrays import Tensor
 from keras_tokenize.errors import Refusal, naming
 from keras_tokenize.formats.prefix_space import with_prefix_space
-from keras_tokenize.pipeline.chunks import in_chunks
+from keras_tokenize.pipeline import sizes
 from keras_tokenize.pipeline.control_tokens import without_control_tokens
+from keras_tokenize.pipeline.encoder import Encoder, LongTexts
 from keras_tokenize.pipeline.markers import markers
 from keras_tokenize.pipeline.plain_spaces import with_plain_spaces
 from keras_tokenize.runtime import self_check
@@ -31,6 +32,7 @@ from keras_tokenize.stages.models.wordpiece import WordPiece
 from keras_tokenize.stages.normalizers import Normalizers
 from keras_tokenize.stages.post_processors.edge_spaces import ModelEdgeSpaces, counted_in_bytes
 from keras_tokenize.stages.post_processors.templates import Templates
+from keras_tokenize.stages.post_processors.truncation import Demand
 from keras_tokenize.stages.post_processors.word_numbers import WordNumbers
 from keras_tokenize.stages.pre_tokenizers import PreTokenizers
 from keras_tokenize.stages.words import Words
@@ -145,6 +147,7 @@ class Pipeline(tf.Module):
             else None
             for tokens in (raw, normalized)
         )
+        self.long_texts = LongTexts(tokenizer, spelling, raw, normalized)
         self.decoder = Decoder(
             tokenizer, {t.id: key.decode().replace(" ", space) for key, t in normalized.items()}
         )
@@ -194,10 +197,46 @@ class Pipeline(tf.Module):
         offsets: origins.OffsetUnit | None = None,
         word_ids: bool = False,
         framing: Framing | None = None,
+        demand: Demand | None = None,
     ) -> Tokens:
-        """The tokens of a vector of strings. Without `framing`, offsets are not trimmed yet."""
+        """The tokens of a vector of strings. Without `framing`, offsets are not trimmed yet.
+
+        With a `demand`, a long row may lack the tokens that truncation would cut off.
+        """
         with tf.device("/CPU:0"):
-            return in_chunks(self.traced(Pipeline._trace, offsets, word_ids, framing), texts)
+            if framing is None or self._frames_each_part(framing, offsets, word_ids):
+                return self.traced(Pipeline._by_size, offsets, word_ids, framing, demand)(texts)
+            if framing.max_length is not None:
+                demand = Demand(self.templates.room(framing.max_length, False), framing.side)
+            tokens = self.encode(texts, offsets, word_ids, demand=demand)
+            return self.templates.single(tokens, *framing)
+
+    def _frames_each_part(
+        self, framing: Framing, offsets: origins.OffsetUnit | None, word_ids: bool
+    ) -> bool:
+        """Whether the template can go around each part of a text, and come off again at seams.
+
+        Trimming compares an offset with a count of spaces, which a normalizer could make larger.
+        """
+        is_fixed = framing.max_length is None and self.templates.closing_count() is not None
+        trims_new_spaces = offsets and self.templates.trims and self.spec.normalizers
+        return is_fixed and not (trims_new_spaces or word_ids)
+
+    def _by_size(
+        self,
+        offsets: origins.OffsetUnit | None,
+        word_ids: bool,
+        framing: Framing | None,
+        demand: Demand | None,
+    ) -> sizes.Encode:
+        closing_count = self.templates.closing_count() if framing else 0
+        assert closing_count is not None
+        chunk = self.traced(Pipeline._trace, offsets, word_ids, framing)
+        encoder = Encoder(chunk, offsets, closing_count, self.long_texts)
+        if demand is None:
+            return sizes.for_any_size(encoder)
+        encode_all = self.traced(Pipeline._by_size, offsets, word_ids, framing, None)
+        return sizes.cutting_early(encoder, encode_all, demand)
 
     def _trace(
         self, offsets: origins.OffsetUnit | None, word_ids: bool, framing: Framing | None

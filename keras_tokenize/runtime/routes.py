@@ -9,9 +9,12 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import tensorflow as tf
+
 from keras_tokenize.runtime import Tensor
 
 CHUNK_BYTES = 1 << 20
+PART_BYTES = 1 << 16
 _LONG_TEXT = 8192
 
 ROUTES: dict[str, "Route"] = {}
@@ -45,6 +48,27 @@ class Route:
 def chunks(batch_bytes: Tensor) -> Tensor:
     """Run the batch in chunks of rows, several at once."""
     return batch_bytes > CHUNK_BYTES
+
+
+@Route
+def parts(longest_text: Tensor) -> Tensor:
+    """In a batch that runs in chunks, cut the texts at seams too."""
+    return longest_text > CHUNK_BYTES
+
+
+@Route
+def early_cuts(weights: Tensor, tokens: int) -> Tensor:
+    """Tokenize only as much of each text as truncation keeps, if that can skip `_LONG_TEXT` bytes.
+
+    This is true wherever `chunks` is, so that a short request needs only one test.
+    """
+    scale, uncut = max(CHUNK_BYTES // _LONG_TEXT, 1), 2 * first_reach(tokens)
+    return tf.reduce_sum(tf.maximum(weights, (weights - uncut) * scale), 0) > CHUNK_BYTES
+
+
+def first_reach(tokens: int) -> int:
+    """How many bytes to try first for so many tokens. English has four or five to a token."""
+    return min(6 * tokens + 16, 1 << 30)
 
 
 @Route

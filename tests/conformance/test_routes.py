@@ -5,6 +5,7 @@ import contextlib
 import pytest
 import tokenizers
 
+import keras_tokenize as kt
 from keras_tokenize.runtime import routes
 from tests.conformance import report
 from tests.support.families import FAMILIES
@@ -13,6 +14,8 @@ from tests.support.material import HARD_TEXTS, PROSE
 # For each route, a family that has it.
 FAMILY_BY_ROUTE = {
     "chunks": "Word-level",
+    "parts": "Word-level",
+    "early_cuts": "Word-level",
     "counted_filter": "Trained Unigram",
     "single_steps": "Trained WordPiece",
     "packed_words": "Word-level",
@@ -61,7 +64,11 @@ def test_one_route(name, taken, monkeypatch):
 
     monkeypatch.setattr(routes, name, recorded)
     with route.forced(taken):
-        check_ids(FAMILY_BY_ROUTE[name])
+        tokenizer, family = check_ids(FAMILY_BY_ROUTE[name])
+        if name == "early_cuts":
+            rows = kt.ModelInputs(tokenizer, 4, padding_side="right")(HARD_TEXTS)["input_ids"]
+            for row, ids in zip(rows.numpy().tolist(), family.ids(HARD_TEXTS), strict=True):
+                assert row[: len(ids)] == ids[:4]
     assert set(choices) == {taken}
 
 

@@ -4,7 +4,6 @@ Bytes that are not well-formed UTF-8 pass through unchanged, except in SentenceP
 and ByteLevel's.
 """
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -24,6 +23,7 @@ from keras_tokenize.text import Text
 
 _NMT_CONTROLS = (*range(0x01, 0x09), 0x0B, *range(0x0E, 0x20), 0x7F, 0x8F, 0x9F)
 _NMT_SPACES = (*b"\t\n\f\r", 0x1680, *range(0x200B, 0x2010), 0x2028, 0x2029, 0x2581, 0xFEFF, 0xFFFD)
+NMT_RULES = dict.fromkeys(_NMT_CONTROLS, "") | dict.fromkeys(_NMT_SPACES, " ")
 
 
 class Normalizers(tf.Module):
@@ -49,8 +49,7 @@ def _steps_of(normalizer: spec.Normalizer) -> Iterator[Chain | tf.Module]:
         case spec.Lowercase():
             yield Chain((data.lowercase(),))
         case spec.Uppercase():
-            cased = (char for char in map(chr, range(sys.maxunicode + 1)) if char != char.upper())
-            yield Chain(({ord(char): char.upper() for char in cased},))
+            yield Chain((data.uppercase(),))
         case spec.StripAccents():
             yield Chain((data.set_rules("marks", ""),))
         case spec.BertNormalizer():
@@ -64,7 +63,7 @@ def _steps_of(normalizer: spec.Normalizer) -> Iterator[Chain | tf.Module]:
         case spec.Prepend():
             yield Prepend(normalizer)
         case spec.Nmt():
-            yield Chain((dict.fromkeys(_NMT_CONTROLS, "") | dict.fromkeys(_NMT_SPACES, " "),))
+            yield Chain((NMT_RULES,))
         case spec.ByteLevelNormalizer():
             yield ByteLevel()
         case spec.Precompiled():

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import sys
 from importlib import resources
 from typing import Any
 
@@ -31,6 +32,13 @@ def set_rules(name: str, result: str) -> CharRules:
 
 def lowercase() -> CharRules:
     return _rules("lowercase")
+
+
+@functools.cache
+def uppercase() -> CharRules:
+    """Not pinned, because the reference is Python's own `str.upper`."""
+    cased = (char for char in map(chr, range(sys.maxunicode + 1)) if char != char.upper())
+    return {ord(char): char.upper() for char in cased}
 
 
 def combining_classes() -> np.ndarray:

@@ -82,6 +82,13 @@ class Templates(tf.Module):
         """How many tokens the template adds to a row."""
         return sum(isinstance(item, TemplateToken) for item in self.layout(is_pair))
 
+    def closing_count(self) -> int | None:
+        """How many tokens follow a single text, or `None` if that depends on the text."""
+        layout = self.layout(False)
+        if self._ends_once or len(_sequences(layout)) > 1:
+            return None
+        return layout[::-1].index(_sequences(layout)[0])
+
     def room(self, max_length: int, is_pair: bool) -> int:
         """How many tokens of text fit in a row of `max_length`."""
         added = self.added_count(is_pair)

@@ -39,6 +39,34 @@ class Rows(NamedTuple):
     validity: Tensor | None = None
 
 
+class Demand(NamedTuple):
+    """What truncation needs of a text that is not tokenized whole.
+
+    Attributes:
+        least: How many tokens it needs at least.
+        side: The end that is cut off. The tokens must be those of the other end.
+        compares_pairs: The rows are texts and then their second texts, and where both of a pair
+            are long, it needs to know which is longer.
+    """
+
+    least: int
+    side: Side
+    compares_pairs: bool = False
+
+    def wanted(self, counts: Tensor, is_whole: Tensor, sizes: Tensor) -> Tensor:
+        """How many tokens each text needs, given those that it has so far and its bytes."""
+        if not self.compares_pairs:
+            return self.least
+        half = tf.size(counts) // 2
+        rivals, rival_is_whole, rival_sizes = (
+            arrays.after(column, half) for column in (counts, is_whole, sizes)
+        )
+        # The text with fewer bytes is finished first. The other then only has to outgrow it.
+        goes_first = 2 * sizes + tf.cast(tf.range(2 * half) >= half, tf.int32) <= 2 * rival_sizes
+        unknown = tf.where(goes_first, limits.MAX_POSITION, 0)
+        return tf.maximum(tf.where(rival_is_whole, rivals + 1, unknown), self.least)
+
+
 @dataclass(frozen=True)
 class Truncation:
     """`room` is the number of tokens that a row has for text. A `stride` asks for the overflow.
@@ -60,6 +88,14 @@ class Truncation:
                 f"stride={self.stride} must be less than the {self.room} tokens that "
                 "sequence_length leaves beside the template. Lower it, or raise sequence_length."
             )
+
+    def demand(self, is_pair: bool) -> Demand | None:
+        """`None` if every token is needed. One more than fits shows that a text is too long."""
+        if self.stride is not None:
+            return None
+        has_odd_token = is_pair and self.strategy == "longest_first" and self.room % 2 == 1
+        compares_pairs = has_odd_token and not self.favors_first
+        return Demand(min(self.room + 1, limits.MAX_POSITION), self.side, compares_pairs)
 
     def __call__(self, sequences: Sequence[Window], second_leads: bool) -> Rows:
         """`second_leads` says that the template puts the second sequence before the first."""

@@ -17,17 +17,28 @@ from keras_tokenize.arrays.filters import keep_any
 from keras_tokenize.regex.finder import Finder, Segments, classes_of_chars
 from keras_tokenize.regex.runs import flood
 from keras_tokenize.text.char_masks import MaskReader, whole_chars
-from keras_tokenize.text.char_sets import dense_table
+from keras_tokenize.text.char_sets import CODE_POINT_COUNT, CharSet, dense_table
 
 _NO_SCRIPT = 0
+
+
+def _script_runs() -> tuple[np.ndarray, np.ndarray]:
+    """Where each run of code points starts, and its script."""
+    runs = json.loads((resources.files("keras_tokenize") / "data/scripts.json").read_bytes())
+    return np.cumsum(runs["steps"]), np.array(runs["scripts"], np.uint8)
+
+
+def script_sets() -> list[CharSet]:
+    """The characters of each script. Those that have none come first."""
+    starts, scripts = _script_runs()
+    spans = np.stack([starts, np.append(starts[1:], CODE_POINT_COUNT)], 1)
+    return [CharSet.from_ranges(spans[scripts == each].tolist()) for each in np.unique(scripts)]
 
 
 class ScriptChanges(Finder):
     def __init__(self) -> None:
         super().__init__()
-        runs = json.loads((resources.files("keras_tokenize") / "data/scripts.json").read_bytes())
-        starts, scripts = np.cumsum(runs["steps"]), np.array(runs["scripts"], np.uint8)
-        self._scripts = tf.constant(dense_table(starts, scripts))
+        self._scripts = tf.constant(dense_table(*_script_runs()))
 
     def __call__(self, reader: MaskReader, starts: Tensor) -> Segments:
         size = reader.text.size
