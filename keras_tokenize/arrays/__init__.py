@@ -27,6 +27,11 @@ def take(values: Tensor, indices: Tensor) -> Tensor:
     return tf.raw_ops.GatherNd(params=values, indices=tf.expand_dims(indices, -1))
 
 
+def pick(values: Tensor, indices: Tensor) -> Tensor:
+    """Like `take`, in one op instead of two, for vectors so short that only the ops count."""
+    return tf.gather(values, indices)
+
+
 def take_rows(values: Tensor, splits: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
     """The values of the given rows end to end, and their new splits."""
     (splits,), values = tf.raw_ops.RaggedGather(
@@ -81,6 +86,12 @@ def after(values: Tensor, steps: int = 1) -> Tensor:
 def ranges(starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
     """Every position from each start up to its end, and the splits between the ranges."""
     splits, values = tf.raw_ops.RaggedRange(starts=starts, limits=ends, deltas=1, Tsplits=tf.int32)
+    return values, splits
+
+
+def countdowns(starts: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
+    """Like `ranges`, downwards."""
+    splits, values = tf.raw_ops.RaggedRange(starts=starts, limits=ends, deltas=-1, Tsplits=tf.int32)
     return values, splits
 
 

@@ -61,6 +61,25 @@ def follow(successors: Tensor, starts: Tensor) -> Tensor:
     return arrays.mask_at(visited, end)
 
 
+def reach(successors: Tensor, starts: Tensor, end: Tensor) -> Tensor:
+    """Like `follow`, in the fewest ops, for short chains. They stop at the node `end`.
+
+    Nothing is filtered, so the work is the number of chains times the length of the longest.
+    """
+
+    def double_twice(jump: Tensor, visited: Tensor) -> tuple[Tensor, Tensor]:
+        for _ in range(2):
+            visited = tf.concat([visited, arrays.take(jump, visited)], 0)
+            jump = arrays.take(jump, jump)
+        return jump, visited
+
+    def unfinished(jump: Tensor, visited: Tensor) -> Tensor:
+        return tf.reduce_any(arrays.pick(jump, starts) != end, 0)
+
+    _, visited = loop(unfinished, double_twice, double_twice(successors, starts))
+    return arrays.place(True, visited, tf.size(successors), False)
+
+
 def empty_list(shape: list[int]) -> Tensor:
     """A tensor list for int32 items."""
     return tf.raw_ops.EmptyTensorList(

@@ -1,5 +1,6 @@
 """Owns a tokenizer's tables and runs its stages."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,7 +17,9 @@ from keras_tokenize.pipeline.control_tokens import without_control_tokens
 from keras_tokenize.pipeline.encoder import Encoder, LongTexts
 from keras_tokenize.pipeline.markers import markers
 from keras_tokenize.pipeline.plain_spaces import with_plain_spaces
+from keras_tokenize.pipeline.plain_text import NoExpression, PlainText
 from keras_tokenize.runtime import self_check
+from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.runtime.functions import SerialFunction
 from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.added_tokens import AddedTokens, restore
@@ -148,6 +151,9 @@ class Pipeline(tf.Module):
             for tokens in (raw, normalized)
         )
         self.long_texts = LongTexts(tokenizer, spelling, raw, normalized)
+        self._plain_text = None
+        with contextlib.suppress(NoExpression):
+            self._plain_text = PlainText(tokenizer, spelling.space, self._words, raw, normalized)
         self.decoder = Decoder(
             tokenizer, {t.id: key.decode().replace(" ", space) for key, t in normalized.items()}
         )
@@ -241,8 +247,15 @@ class Pipeline(tf.Module):
     def _trace(
         self, offsets: origins.OffsetUnit | None, word_ids: bool, framing: Framing | None
     ) -> SerialFunction:
+        from_stages = word_ids and self._word_numbers is None
+
         def encode(texts: Tensor) -> Tokens:
-            tokens = self.encode_chunk(texts, offsets, word_ids and self._word_numbers is None)
+            general = functools.partial(self.encode_chunk, texts, offsets, from_stages)
+            if offsets or from_stages or self._plain_text is None:
+                tokens = general()
+            else:
+                tokens, are_right = self._plain_text(texts)
+                tokens = only_if(~are_right, general, tokens)
             if word_ids and self._word_numbers is not None:
                 tokens = tokens._replace(word_ids=self._word_numbers(tokens))
             return tokens if framing is None else self.templates.single(tokens, *framing)

@@ -15,6 +15,8 @@ from keras_tokenize.runtime import Tensor
 
 CHUNK_BYTES = 1 << 20
 PART_BYTES = 1 << 16
+PLAIN_TEXT_BYTES = 6000
+_FEW_WORDS_WORK = 1 << 17
 _LONG_TEXT = 8192
 
 ROUTES: dict[str, "Route"] = {}
@@ -69,6 +71,18 @@ def early_cuts(weights: Tensor, tokens: int) -> Tensor:
 def first_reach(tokens: int) -> int:
     """How many bytes to try first for so many tokens. English has four or five to a token."""
     return min(6 * tokens + 16, 1 << 30)
+
+
+@Route
+def plain_text(batch_bytes: Tensor) -> Tensor:
+    """Normalize and split a small batch with regular expressions, if its characters are plain."""
+    return batch_bytes <= PLAIN_TEXT_BYTES
+
+
+@Route
+def few_words(size: Tensor, longest: Tensor) -> Tensor:
+    """Split words from a table of all their substrings, whose cost grows with both measures."""
+    return longest <= _FEW_WORDS_WORK // (size + 1)
 
 
 @Route

@@ -12,9 +12,16 @@ class Model(tf.Module):
 
     Attributes:
         cuts_keep_spans: Whether cutting words at `cuts` also leaves the tokens' spans unchanged.
+        takes_few_words: Whether the model has `encode_few`.
+        spaces_open_words: Whether a word can be cut before any space that follows another
+            character, without changing its ids.
+        closing_marks: The marks that can be cut off a word's end in that way, after a letter.
     """
 
     cuts_keep_spans = True
+    takes_few_words = False
+    spaces_open_words = False
+    closing_marks = ""
 
     def whole_words(self) -> dict[bytes, int]:
         """Words that are known to give exactly one token, which spans the whole word, with its id.
@@ -31,6 +38,13 @@ class Model(tf.Module):
         """The tokens of each row of `words`. There is at least one row, and none is empty.
 
         With `spans`, `starts` and `ends` are positions in `words.data`.
+        """
+        raise NotImplementedError
+
+    def encode_few(self, words: Tensor, spans: bool) -> tuple[Tokens, Tensor | bool]:
+        """Like `encode` for a vector of strings, in far fewer ops but with more work in each.
+
+        It also says whether the tokens are right. If not, the words have to go to `encode`.
         """
         raise NotImplementedError
 

@@ -1,5 +1,6 @@
 """Pairs of neighbouring bytes. If no token holds a pair, no token can cross between its bytes."""
 
+import string
 from collections.abc import Collection
 
 import numpy as np
@@ -17,6 +18,12 @@ def held_pairs(tokens: Collection[bytes]) -> np.ndarray:
     held = np.zeros((256, 256), bool)
     held[data[seconds - 1], data[seconds]] = True
     return held
+
+
+def marks_after_letters(separable: np.ndarray) -> str:
+    """The punctuation marks that such a table of separable pairs parts from every ASCII letter."""
+    letters = list(string.ascii_letters.encode())
+    return "".join(mark for mark in ".,;:!?" if separable[letters, ord(mark)].all())
 
 
 def pair_numbers(text: Text) -> Tensor:

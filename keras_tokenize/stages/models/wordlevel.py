@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from keras_tokenize import spec
+from keras_tokenize.arrays import Tensor
 from keras_tokenize.errors import Refusal
 from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.models.base import Model
@@ -12,6 +13,8 @@ from keras_tokenize.text.tokens import Tokens
 
 class WordLevel(Model):
     """Every known word is in `whole_words`, so a word that gets to `encode` is unknown."""
+
+    takes_few_words = True
 
     def __init__(self, model: spec.WordLevel, spelling: Spelling) -> None:
         super().__init__()
@@ -25,6 +28,9 @@ class WordLevel(Model):
         count = tf.size(words.bounds) - 1
         tokens = Tokens(tf.range(count + 1), tf.fill([count], self._unknown_id))
         return tokens._replace(starts=words.bounds[:-1], ends=words.bounds[1:]) if spans else tokens
+
+    def encode_few(self, words: Tensor, spans: bool) -> tuple[Tokens, bool]:
+        return self.encode(Text.from_strings(words), spans), True
 
 
 def unknown_id(model: spec.WordLevel | spec.WordPiece) -> int:

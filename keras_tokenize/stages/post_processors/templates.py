@@ -170,16 +170,16 @@ class Templates(tf.Module):
 def _framed_ids(tokens: Tokens, layout: Layout) -> Tokens:
     """Adds the template's tokens when only ids are wanted and nothing is cut.
 
-    Writing each id straight to its place takes a third of the time of `frame`.
+    Each of them becomes a row of its own, so that one gather of rows does all the work.
     """
     added = [item.id for item in layout if _is_token(item)]
-    opening = next(slot for slot, item in enumerate(layout) if not _is_token(item))
-    splits = tokens.splits + tf.range(tf.size(tokens.splits)) * len(added)
-    starts, ends = splits[:-1] + opening, splits[1:] - (len(added) - opening)
-    slots = [starts + n - opening if n < opening else ends + n - opening for n in range(len(added))]
-    ids = [tokens.ids, *(tf.fill(tf.shape(starts), index) for index in added)]
-    targets = [arrays.ranges(starts, ends)[0], *slots]
-    return Tokens(splits, arrays.place(tf.concat(ids, 0), tf.concat(targets, 0), splits[-1]))
+    count, numbers = len(added), iter(range(len(added)))
+    splits = tf.concat([list(range(count)), tokens.splits + count], 0)
+    first_rows = [next(numbers) if _is_token(item) else count for item in layout]
+    texts = tf.expand_dims(tf.range(tf.size(tokens.splits) - 1), 1)
+    rows = tf.reshape(texts * [int(not _is_token(item)) for item in layout] + first_rows, [-1])
+    ids, splits = arrays.take_rows(tf.concat([added, tokens.ids], 0), splits, rows)
+    return Tokens(splits[:: len(layout)], ids)
 
 
 def _without_last(ids: Tensor, window: Window, index: int) -> Window:

@@ -26,6 +26,9 @@ from keras_tokenize.stages.words.packed import CommonWords, group_repeats
 from keras_tokenize.text import Text
 from keras_tokenize.text.tokens import Tokens
 
+# So low that it stays negative when a word's number of tokens is added.
+_MISSED = -(1 << 30)
+
 
 class _LookedUp(NamedTuple):
     """The result of looking words up.
@@ -50,10 +53,10 @@ class _LookedUp(NamedTuple):
 class Words(tf.Module):
     def __init__(self, model: Model, edge_spaces: ModelEdgeSpaces | None) -> None:
         super().__init__()
-        self._model, self._edge_spaces = model, edge_spaces
+        self.model, self._edge_spaces = model, edge_spaces
         whole_words = model.whole_words()
         ids = np.fromiter(whole_words.values(), np.int32)
-        self._whole_words = StaticTable(list(whole_words), ids, -1)
+        self._whole_words = StaticTable(list(whole_words), ids, _MISSED)
         self._common_words = CommonWords(whole_words)
 
     def __call__(self, pieces: Pieces, spans: bool, word_ids: bool) -> tuple[Tokens, Tensor]:
@@ -63,10 +66,10 @@ class Words(tf.Module):
         Word ids count pieces from the start of the batch.
         """
         text = pieces.text
-        starts, ends = self._spans(pieces, may_cut=self._model.cuts_keep_spans or not spans)
+        starts, ends = self._spans(pieces, may_cut=self.model.cuts_keep_spans or not spans)
         words = self._look_up(text, starts, ends)
         word_splits = arrays.count_below(starts, text.bounds)
-        tokens = self._model.in_context(self._encode(words, spans), text, starts, ends, word_splits)
+        tokens = self.model.in_context(self._encode(words, spans), text, starts, ends, word_splits)
 
         splits = take(tokens.splits, word_splits)
         if spans or word_ids:
@@ -86,7 +89,7 @@ class Words(tf.Module):
 
     def _spans(self, pieces: Pieces, may_cut: bool) -> list[Tensor]:
         text, opens, dropped = pieces
-        if may_cut and (cuts := self._model.cuts(text, opens)) is not None:
+        if may_cut and (cuts := self.model.cuts(text, opens)) is not None:
             opens |= cuts
         edges = arrays.positions(tf.concat([opens, [True]], 0))
         starts, ends = edges[:-1], edges[1:]
@@ -126,19 +129,59 @@ class Words(tf.Module):
         """The tokens of each word. Starts are relative to the word's start, and ends to its end."""
 
         def with_misses() -> Tokens:
-            text = Text.from_strings(words.misses)
-            split = self._model.encode(text, spans)
+            split = self._split(words.misses, spans)
             if spans:
                 owners = arrays.row_ids(split.splits)
+                bounds = arrays.splits_of(tf.strings.length(words.misses))
                 split = split._replace(
-                    starts=split.starts - take(text.bounds, owners),
-                    ends=split.ends - take(text.bounds, owners + 1),
+                    starts=split.starts - take(bounds, owners),
+                    ends=split.ends - take(bounds, owners + 1),
                 )
             return _repeated(split, words.miss_numbers).among_singles(ids, words.missed)
 
         ids = words.ids
         whole = Tokens(tf.range(tf.size(ids) + 1), ids, *[tf.zeros_like(ids)] * (2 * spans))
         return _repeated(only_if(tf.size(words.missed) > 0, with_misses, whole), words.entries)
+
+    def _split(self, words: Tensor, spans: bool) -> Tokens:
+        def split_many() -> Tokens:
+            return self.model.encode(Text.from_strings(words), spans)
+
+        if not self.model.takes_few_words:
+            return split_many()
+        lengths = tf.strings.length(words)
+        nothing = Tokens(*[lengths] * (2 + 2 * spans)), False
+        tokens, are_right = only_if(
+            _are_few(lengths), lambda: self.model.encode_few(words, spans), nothing
+        )
+        return only_if(~are_right, split_many, tokens)
+
+    def of_strings(self, words: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For a small batch: the ids of `words`, how many each has, and whether they are right.
+
+        They are not if the words that the table misses are too many for `Model.encode_few`.
+        """
+        ids = self._whole_words.lookup(words)
+        missed = tf.where(ids < 0)
+        misses = tf.gather_nd(words, missed)
+
+        def with_misses() -> tuple[Tensor, Tensor, Tensor | bool]:
+            split, are_right = self.model.encode_few(misses, spans=False)
+            counts = tf.tensor_scatter_nd_update(ones, missed, arrays.lengths_of(split.splits))
+            spread, _ = arrays.ranges(ids, ids + counts)
+            return (
+                tf.tensor_scatter_nd_update(spread, tf.where(spread < 0), split.ids),
+                counts,
+                are_right,
+            )
+
+        ones, has_none = tf.ones_like(ids), tf.equal(tf.size(misses), 0)
+        is_due = ~has_none & _are_few(tf.strings.length(misses))
+        return only_if(is_due, with_misses, (ids, ones, has_none))
+
+
+def _are_few(lengths: Tensor) -> Tensor:
+    return routes.few_words(tf.reduce_sum(lengths, 0), tf.reduce_max(lengths, 0))
 
 
 def _repeated(tokens: Tokens, rows: Tensor) -> Tokens:

@@ -13,6 +13,7 @@ from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.models.bpe.cuts import MergeCuts
+from keras_tokenize.stages.models.bpe.few_words import FewWords
 from keras_tokenize.stages.models.bpe.first_symbols import Alphabet, FirstSymbols
 from keras_tokenize.stages.models.bpe.merge_order import order_merges, space_period
 from keras_tokenize.stages.models.bpe.merges import Merges, firing_merges
@@ -28,24 +29,38 @@ class BPE(Model):
         self._spelling = spelling
         alphabet = Alphabet(model, spelling)
         merges = firing_merges(model, spelling, alphabet.stand_ins)
-        self._first_symbols, self._merge = self._build_merging(model, alphabet, merges)
+        reachable = _reachable_words(model, spelling, alphabet, merges)
+        self._build_merging(model, alphabet, merges, reachable)
         self._drops_units = alphabet.drops_units
         self.cuts_keep_spans = not alphabet.drops_units
 
-        words = _whole_words(model, spelling, alphabet, merges)
+        words = spelling.spell_all(model.vocab) if model.ignore_merges else reachable
         # These are arrays because `tf.Module` would look into each item of a dict.
         self._words, self._word_ids = np.array(list(words), object), np.array([*words.values()])
         self._cuts = None
         sees_word_edges = alphabet.has_prefix or alphabet.has_suffix or model.ignore_merges
         if not (sees_word_edges or merges.have_parts_among(alphabet.stand_ins)):
             self._cuts = MergeCuts(words, alphabet, space_period(words, merges))
+            self.spaces_open_words = self._cuts.spaces_open_words
+            self.closing_marks = self._cuts.closing_marks
 
     def _build_merging(
-        self, model: spec.BPE, alphabet: Alphabet, merges: Merges
-    ) -> tuple[FirstSymbols, tf.Module]:
-        """The step that turns words into symbols, and the step that merges those symbols."""
+        self, model: spec.BPE, alphabet: Alphabet, merges: Merges, reachable: dict[bytes, int]
+    ) -> None:
+        """Builds the step that turns words into symbols, and the step that merges those symbols."""
         order = order_merges(merges, alphabet.all_ids())
-        return FirstSymbols(alphabet, order.symbol_of_id), MergeRounds(order)
+        self._first_symbols = FirstSymbols(alphabet, order.symbol_of_id)
+        self._merge: tf.Module = MergeRounds(order)
+        has_affixes = alphabet.has_prefix or alphabet.has_suffix
+        ids = np.array([*reachable.values()])
+        self.takes_few_words = bool(
+            not (has_affixes or merges.have_parts_among(alphabet.stand_ins))
+            and order.merging_units is not None
+            and len(np.unique(ids)) == len(ids) > 0
+            and np.isin(merges.ids, ids).all()
+        )
+        if self.takes_few_words:
+            self._few_words = FewWords(reachable, order, alphabet)
 
     def whole_words(self) -> dict[bytes, int]:
         return dict(zip(self._words, self._word_ids.tolist(), strict=True))
@@ -72,6 +87,9 @@ class BPE(Model):
         )
         return Tokens(splits, ids, starts, ends)
 
+    def encode_few(self, words: Tensor, spans: bool) -> tuple[Tokens, Tensor | bool]:
+        return self._few_words(words, spans)
+
     def _closed_up(
         self, words: Text, dropped: Tensor, splits: Tensor, starts: Tensor, ends: Tensor
     ) -> tuple[Tensor, Tensor]:
@@ -96,12 +114,10 @@ class BPE(Model):
         )
 
 
-def _whole_words(
+def _reachable_words(
     model: spec.BPE, spelling: Spelling, alphabet: Alphabet, merges: Merges
 ) -> dict[bytes, int]:
     """The words that end as one token. The merges may not reach every token of the vocabulary."""
-    if model.ignore_merges:
-        return spelling.spell_all(model.vocab)
     flags = ENDS_WORD if alphabet.has_suffix else 0
     ids = {index for key, index in alphabet.ids.items() if key % 4 == flags}
     ids.update(merges.ids[merges.is_word].tolist())

@@ -14,7 +14,7 @@ from keras_tokenize.arrays import Tensor, after, before, take
 from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.stages.models.bpe.first_symbols import Alphabet
-from keras_tokenize.stages.models.byte_pairs import held_pairs, pair_numbers
+from keras_tokenize.stages.models.byte_pairs import held_pairs, marks_after_letters, pair_numbers
 from keras_tokenize.text import Text
 
 _SPACE = ord(" ")
@@ -45,9 +45,10 @@ class MergeCuts(tf.Module):
         # Even a byte-level model is not cut inside a character, which would only make more words.
         joins[:, 0x80:0xC0] = True
         self._separates = tf.constant(~joins.ravel())
+        self.closing_marks = marks_after_letters(~joins)
         self._byte_level = alphabet.byte_level
-        spaces_open_words = not np.delete(joins[:, _SPACE], _SPACE).any()
-        self._space_period = space_period if spaces_open_words else 0
+        self.spaces_open_words = not np.delete(joins[:, _SPACE], _SPACE).any()
+        self._space_period = space_period if self.spaces_open_words else 0
         self._space_margin = 3 * space_period + max(map(len, tokens), default=0)
 
     def __call__(self, text: Text) -> Tensor:

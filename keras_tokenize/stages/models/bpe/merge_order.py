@@ -36,6 +36,9 @@ class MergeOrder(NamedTuple):
             entry stands for no merge. It is `None` if no level is tangled.
         merging_units: The symbols of the units that are part of some merge. All other units come
             after them. It is `None` if a merge produces a unit.
+        left_parts: The left symbol of each merge.
+        competes: Whether each merge is in a tangled level, and is not the only one to start it.
+            Where no such merge can apply, the numbers are the true order of firing.
     """
 
     ids: np.ndarray
@@ -45,6 +48,8 @@ class MergeOrder(NamedTuple):
     entries: np.ndarray
     priorities: np.ndarray | None
     merging_units: range | None
+    left_parts: np.ndarray
+    competes: np.ndarray
 
 
 def order_merges(merges: Merges, unit_ids: np.ndarray) -> MergeOrder:
@@ -57,7 +62,9 @@ def order_merges(merges: Merges, unit_ids: np.ndarray) -> MergeOrder:
     # Firing merges arrive shortest first and the sort is stable, so a merge comes after the merges
     # that make its parts.
     order = np.lexsort((np.where(tangled, merges.ranks, ~starts_level), merges.levels))
-    merges, tangled = merges.select(order), tangled[order]
+    merges, tangled, starts_level = merges.select(order), tangled[order], starts_level[order]
+    levels, starters = np.unique(merges.levels[starts_level], return_counts=True)
+    competes = tangled & ~(starts_level & np.isin(merges.levels, levels[starters == 1]))
 
     units = np.setdiff1d(unit_ids, merges.products)
     is_part = np.isin(units, [merges.lefts, merges.rights])
@@ -90,9 +97,8 @@ def order_merges(merges: Merges, unit_ids: np.ndarray) -> MergeOrder:
     merging = (
         None if np.isin(unit_ids, merges.products).any() else range(count, count + is_part.sum())
     )
-    return MergeOrder(
-        ids, symbol_of_id, keys >> 32, keys & 0xFFFFFFFF, entries, priorities, merging
-    )
+    pairs = keys >> 32, keys & 0xFFFFFFFF
+    return MergeOrder(ids, symbol_of_id, *pairs, entries, priorities, merging, lefts, competes)
 
 
 def space_period(tokens: dict[bytes, int], merges: Merges) -> int:

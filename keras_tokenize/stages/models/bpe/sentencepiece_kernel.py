@@ -28,8 +28,8 @@ class SentencePieceKernel(BPE):
         super().__init__(model, spelling)
 
     def _build_merging(
-        self, model: spec.BPE, alphabet: Alphabet, merges: Merges
-    ) -> tuple[FirstSymbols, tf.Module]:
+        self, model: spec.BPE, alphabet: Alphabet, merges: Merges, reachable: dict[bytes, int]
+    ) -> None:
         if alphabet.stand_ins:
             reason = 'SentencePiece cannot merge an unknown token. Use engine="native".'
             raise Refusal("model.unk_token", model.unk_token, reason)
@@ -38,7 +38,8 @@ class SentencePieceKernel(BPE):
         code_points, lengths = np.zeros((2, max(model.vocab.values(), default=0) + 1), np.int64)
         for token, index in model.vocab.items():
             code_points[index], lengths[index] = ord(token[:1] or " "), len(token)
-        return FirstSymbols(alphabet, code_points), KernelRounds(proto, lengths)
+        self._first_symbols = FirstSymbols(alphabet, code_points)
+        self._merge = KernelRounds(proto, lengths)
 
 
 class KernelRounds(tf.Module):

@@ -9,9 +9,11 @@ from keras_tokenize import arrays, spec
 from keras_tokenize.arrays import Tensor
 from keras_tokenize.errors import Refusal
 from keras_tokenize.runtime import routes
+from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.models.unigram.cuts import PieceCuts
+from keras_tokenize.stages.models.unigram.few_words import FewWords
 from keras_tokenize.stages.models.unigram.foreign import ForeignRuns
 from keras_tokenize.stages.models.unigram.lattice import GRADE_BITS, GRADE_STEP, MAX_GRADE
 from keras_tokenize.stages.models.unigram.rounding import MAX_FLOAT32_SCORE, Rounding
@@ -68,6 +70,13 @@ class Unigram(Model):
         # This is an array because `tf.Module` would look into each item of a list.
         self._likely_words = np.array(_likely_words(pieces, spelling), object)
         self._cuts = PieceCuts(pieces, literal, self._viterbi.sums_are_exact or model.float32_sums)
+        self.takes_few_words = not model.float32_sums
+        if self.takes_few_words:
+            lattice = self._viterbi.lattice
+            self._few_words = FewWords(pieces, self._byte_level, lattice.scores, lattice.unknown)
+            self.spaces_open_words = self._viterbi.sums_are_exact and self._cuts.spaces_lead
+            self.closing_marks = self._cuts.closing_marks
+        self._unknown_id = model.unk_id
 
     def whole_words(self) -> dict[bytes, int]:
         words = self._likely_words
@@ -88,6 +97,18 @@ class Unigram(Model):
         if self._rounding is not None:
             return units.tokens(units.splits(firsts), pieces, firsts, spans)
         return self._tokens(units, firsts, pieces, spans)
+
+    def encode_few(self, words: Tensor, spans: bool) -> tuple[Tokens, bool]:
+        found, firsts, pieces = self._few_words.best_paths(words)
+        ids = arrays.pick(self._ids, pieces)
+        tokens = found.tokens(firsts, ids, spans)
+        if (unknowns := self._unknowns) is None:
+            return tokens, True
+        return only_if(
+            tf.reduce_any(tf.equal(ids, self._unknown_id), 0),
+            lambda: unknowns.resolve(found.units(), firsts, ids, spans),
+            tokens,
+        ), True
 
     def in_context(
         self, tokens: Tokens, text: Text, starts: Tensor, ends: Tensor, word_splits: Tensor

@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, after, before, positions, take
-from keras_tokenize.stages.models.byte_pairs import held_pairs, pair_numbers
+from keras_tokenize.stages.models.byte_pairs import held_pairs, marks_after_letters, pair_numbers
 from keras_tokenize.text import Text, between
 
 _SPACE = 0x20
@@ -28,8 +28,9 @@ class PieceCuts(tf.Module):
         is_known = [bytes([b]) in pieces and bytes([b]) != unknown[:1] for b in range(256)]
         separable = ~held_pairs(pieces) & is_known
         self._separable = tf.constant(separable.ravel())
+        self.closing_marks = marks_after_letters(separable)
         self._sums_are_exact = sums_are_exact
-        self._spaces_lead = bool(np.delete(separable[:, _SPACE], _SPACE).all())
+        self.spaces_lead = bool(np.delete(separable[:, _SPACE], _SPACE).all())
         self._spaces_join = not separable[_SPACE, _SPACE]
 
     def __call__(self, text: Text, starts_piece: Tensor) -> Tensor:
@@ -37,7 +38,7 @@ class PieceCuts(tf.Module):
         is_mark = between(data, ord("!"), ord("/")) | between(data, ord(":"), ord("?"))
         if self._sums_are_exact:
             cuts = self._where_separable(text, is_mark)
-            if not self._spaces_lead:
+            if not self.spaces_lead:
                 return cuts
             is_space = tf.equal(data, _SPACE)
             return cuts | (is_space & ~before(is_space) if self._spaces_join else is_space)
