@@ -4,6 +4,7 @@ import importlib.util
 from pathlib import Path
 
 import tensorflow as tf
+from tokenizers.models import Unigram
 
 from keras_tokenize.spelling import alphabet_to_bytes
 
@@ -17,6 +18,24 @@ def graph(function):
 def reference(family):
     """The reference's fastest way to ids."""
     return getattr(family.reference, "encode_batch_fast", family.ids)
+
+
+def tf_text_kernel(family):
+    """TF Text's fast kernel for the same vocabulary, or `None` if it has none."""
+    import tensorflow_text
+
+    folder = Path(family.source)
+    if (folder / "vocab.txt").exists():
+        vocab = (folder / "vocab.txt").read_text("utf-8").removesuffix("\n").split("\n")
+        lower = family.reference.normalizer.lowercase
+        kernel = tensorflow_text.FastBertTokenizer(
+            vocab, token_out_type=tf.int32, lower_case_nfd_strip_accents=lower
+        )
+    elif isinstance(getattr(family.reference, "model", None), Unigram) and any(folder.glob("*.model")):
+        kernel = tensorflow_text.FastSentencepieceTokenizer(next(folder.glob("*.model")).read_bytes())
+    else:
+        return None
+    return graph(kernel.tokenize)
 
 
 def gpt2_peers(family):
