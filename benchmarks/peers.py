@@ -31,8 +31,12 @@ def tf_text_kernel(family):
         kernel = tensorflow_text.FastBertTokenizer(
             vocab, token_out_type=tf.int32, lower_case_nfd_strip_accents=lower
         )
-    elif isinstance(getattr(family.reference, "model", None), Unigram) and any(folder.glob("*.model")):
-        kernel = tensorflow_text.FastSentencepieceTokenizer(next(folder.glob("*.model")).read_bytes())
+    elif isinstance(getattr(family.reference, "model", None), Unigram) and any(
+        folder.glob("*.model")
+    ):
+        kernel = tensorflow_text.FastSentencepieceTokenizer(
+            next(folder.glob("*.model")).read_bytes()
+        )
     else:
         return None
     return graph(kernel.tokenize)

@@ -12,6 +12,8 @@ from benchmarks.timing import best_times, over, print_table, use_threads
 # The families in which each route has the most to do. `chunks` is there for memory and for a second
 # core, which the `scaling` table measures.
 FAMILIES_BY_ROUTE = {
+    "plain_text": ["RoBERTa", "BERT uncased", "T5"],
+    "few_words": ["RoBERTa", "BERT uncased", "T5"],
     "grouped_words": ["GPT-2", "Mistral", "BERT multilingual"],
     "square_table": ["GPT-2", "CLIP"],
     "foreign_runs": ["T5"],

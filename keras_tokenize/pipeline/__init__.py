@@ -247,15 +247,8 @@ class Pipeline(tf.Module):
     def _trace(
         self, offsets: origins.OffsetUnit | None, word_ids: bool, framing: Framing | None
     ) -> SerialFunction:
-        from_stages = word_ids and self._word_numbers is None
-
         def encode(texts: Tensor) -> Tokens:
-            general = functools.partial(self.encode_chunk, texts, offsets, from_stages)
-            if offsets or from_stages or self._plain_text is None:
-                tokens = general()
-            else:
-                tokens, are_right = self._plain_text(texts)
-                tokens = only_if(~are_right, general, tokens)
+            tokens = self.encode_chunk(texts, offsets, word_ids and self._word_numbers is None)
             if word_ids and self._word_numbers is not None:
                 tokens = tokens._replace(word_ids=self._word_numbers(tokens))
             return tokens if framing is None else self.templates.single(tokens, *framing)
@@ -266,6 +259,15 @@ class Pipeline(tf.Module):
         self, texts: Tensor, offsets: origins.OffsetUnit | None, word_ids: bool
     ) -> Tokens:
         """The stages themselves, which `encode` traces."""
+        general = functools.partial(self._general_stages, texts, offsets, word_ids)
+        if offsets or word_ids or self._plain_text is None:
+            return general()
+        tokens, are_right = self._plain_text(texts)
+        return only_if(~are_right, general, tokens)
+
+    def _general_stages(
+        self, texts: Tensor, offsets: origins.OffsetUnit | None, word_ids: bool
+    ) -> Tokens:
         text = original = Text.from_strings(texts)
         if offsets or (self._pre_tokenizers.needs_origin and self._rewrites_chars):
             text = origins.with_origins(text, offsets or "byte")

@@ -11,7 +11,7 @@ from tokenizers import AddedToken, Regex, models, normalizers, pre_tokenizers, p
 import keras_tokenize as kt
 from keras_tokenize.formats.load import load
 from tests.conformance import report
-from tests.support.material import HARD_TEXTS
+from tests.support.material import HARD_TEXTS, nearly_plain_texts
 
 BEHAVIORS = ["removed", "isolated", "merged_with_previous", "merged_with_next", "contiguous"]
 NORMALIZERS = st.sampled_from(
@@ -141,6 +141,10 @@ def check_pipeline(kind, normalizer_steps, pre_tokenizer_steps, added_tokens, tr
         assert "normalizes to nothing" in str(error)
         reject()
     assert_same_rows(layer, reference, TEXTS)
+    # A small batch takes other routes.
+    for text in nearly_plain_texts(250):
+        if expected := reference_row(reference, text):
+            assert layer(text).numpy().tolist() == [row[0] for row in expected], text
 
 
 def assert_same_rows(layer, reference, texts):

@@ -1,6 +1,7 @@
 """Texts for the comparisons with the references."""
 
 import json
+import random
 from importlib import resources
 from pydoc_data.topics import topics
 
@@ -24,6 +25,20 @@ TEXTS = st.lists(
     st.sampled_from(_FRAGMENTS) | st.characters(codec="utf-8") | st.sampled_from(HARD_TEXTS),
     max_size=12,
 ).map("".join)
+
+# What the route for small batches takes, and characters that only just keep a text from it.
+_NEARLY_PLAIN = [
+    *"    \n\n\r\t\xa0\u3000\u2009▁'’.,!?/#=<>_-()$`^\\\"",
+    *"aAbsStdzZéÉßя中文한กั😀²٣019\u0301\x1f",
+    *["  ", "'s", "'RE", "'ll", " the", " The", "ing", "said.", "##", "1234", "\r\n", "``", "''"],
+    *["<s>", "<mask>", "[MASK]", "<un", "x y", "tokenization", "Zyxwv", "camelCase", "-----"],
+]
+
+
+def nearly_plain_texts(count):
+    rng = random.Random(0)
+    return ["".join(rng.choices(_NEARLY_PLAIN, k=rng.randint(0, 9))) for _ in range(count)]
+
 
 _EDGE_BYTES = [
     bytes([b]) for b in b"a \x00\x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xe0\xe2\xed\xf0\xf4\xf5"

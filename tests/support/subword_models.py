@@ -10,6 +10,7 @@ from keras_tokenize.stages.models.wordlevel import WordLevel
 from keras_tokenize.text import Text
 
 PLAIN, SPACED, BYTES = Spelling(), Spelling(space="▁"), Spelling(byte_level=True)
+_FEW_WORDS_BYTES = 100
 
 
 def encoder(model, traced=False):
@@ -42,15 +43,20 @@ def reference_tokens(reference, spelling, word):
 
 
 def assert_agree(model, reference, spelling, words, encode=None):
-    """Also checks `whole_words`, as far as `words` has them."""
+    """Also checks `whole_words` as far as `words` has them, and `encode_few` on short words."""
     spelled, whole = [spelling.spell(word) for word in words], model.whole_words()
-    found = tokens_of(encode or encoder(model), spelled)
+    found, short = tokens_of(encode or encoder(model), spelled), {}
     for word, key, tokens in zip(words, spelled, found, strict=True):
         expected = reference_tokens(reference, spelling, word)
         if key in whole:
             assert [(whole[key], 0, len(key))] == expected, word
         if key not in whole or not isinstance(model, WordLevel):
             assert tokens == expected, word[:200]
+        if 0 < len(key) <= _FEW_WORDS_BYTES and not isinstance(model, WordLevel):
+            short[key] = expected
+    if short and model.takes_few_words:
+        tokens, are_right = model.encode_few(tf.constant(list(short)), spans=True)
+        assert are_right and tokens_of(lambda _: tokens, list(short)) == list(short.values())
 
 
 def random_words(letters, lengths, seed=0):

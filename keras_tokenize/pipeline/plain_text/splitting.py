@@ -19,10 +19,11 @@ from keras_tokenize.pipeline.plain_text.re2 import (
 )
 from keras_tokenize.regex import syntax
 from keras_tokenize.regex.automata.nodes import can_be_empty
-from keras_tokenize.regex.choice import choose_finder
 from keras_tokenize.regex.fast.cl100k import Cl100k
 from keras_tokenize.regex.fast.gpt2 import Gpt2
+from keras_tokenize.regex.fast.known import known_finder
 from keras_tokenize.regex.fast.o200k import O200k
+from keras_tokenize.regex.finder import Finder
 from keras_tokenize.stages.models.base import Model
 from keras_tokenize.stages.pre_tokenizers.metaspace import InsistentMetaspace
 from keras_tokenize.text.char_sets import ANY, CharSet, named
@@ -77,6 +78,8 @@ def splitting(tokenizer: spec.TokenizerSpec, space: str, plain: CharSet, model: 
                 stages.isolate(named("punctuation"))
             case spec.Split(pattern, "Isolated"):
                 stages.isolate_pattern(pattern)
+            case spec.Split(pattern, "Removed", True) if _covering_finder(pattern):
+                stages.isolate_pattern(pattern)
             case _:
                 raise NoExpression
     if model.spaces_open_words and not stages.has_split:
@@ -87,6 +90,12 @@ def splitting(tokenizer: spec.TokenizerSpec, space: str, plain: CharSet, model: 
         marks, end = class_of(CharSet.of(model.closing_marks)), literal(stages.separator)
         stages.rewrites.append(replacing(rf"([A-Za-z])({marks}(?:{end}|\z))", rf"\1{SEPARATOR}\2"))
     return Splitting(stages.rewrites, stages.separator, stages.prefix)
+
+
+def _covering_finder(pattern: spec.Pattern) -> Finder | None:
+    """The finder of a common pattern whose matches leave no text between them."""
+    finder = known_finder(syntax.parse(pattern.text)) if pattern.is_regex else None
+    return finder if isinstance(finder, Gpt2 | Cl100k | O200k) else None
 
 
 class _Stages:
@@ -121,9 +130,8 @@ class _Stages:
         if not pattern.is_regex:
             self.isolate(syntax.Sequence(tuple(map(CharSet.of, pattern.text))))
             return
-        finder = choose_finder(pattern, "pre_tokenizer.pattern", empty_only_cuts=True)
-        node = syntax.parse(pattern.text)
-        if not isinstance(finder, Gpt2 | Cl100k | O200k):
+        node, finder = syntax.parse(pattern.text), _covering_finder(pattern)
+        if finder is None:
             self.isolate(node)
             return
         # These patterns look ahead so that the last of several spaces goes with what follows. A cut

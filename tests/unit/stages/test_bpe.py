@@ -1,5 +1,7 @@
 """The native BPE model on made-up merge lists, against a naive BPE and against `tokenizers`."""
 
+import itertools
+
 import pytest
 import tensorflow as tf
 import tokenizers
@@ -49,11 +51,18 @@ def test_options_give_the_references_ids_and_spans(units, options, data):
     model = BPE(spec.BPE(vocab, merges, **options), Spelling())
     words = words_over([*"aaéé#/z中😀", *vocab][:40], 60)
 
-    text = Text.from_strings(tf.constant(words))
-    tokens = model.encode(text, spans=True)
-    columns = (rows(tokens, column) for column in (tokens.ids, tokens.starts, tokens.ends))
-    for word, base, ids, starts, ends in zip(words, text.bounds.numpy(), *columns, strict=False):
-        found = [(i, (s - base, e - base)) for i, s, e in zip(ids, starts, ends, strict=True)]
-        assert found == [(token.id, token.offsets) for token in reference.tokenize(word)], word
+    def check(tokens, words):
+        columns = (rows(tokens, column) for column in (tokens.ids, tokens.starts, tokens.ends))
+        bases = itertools.accumulate((len(word.encode()) for word in words), initial=0)
+        for word, base, ids, starts, ends in zip(words, bases, *columns, strict=False):
+            found = [(i, (s - base, e - base)) for i, s, e in zip(ids, starts, ends, strict=True)]
+            assert found == [(token.id, token.offsets) for token in reference.tokenize(word)], word
+
+    check(model.encode(Text.from_strings(tf.constant(words)), spans=True), words)
+    known = words_over([*"aaéé#", *(token for token in vocab if set(token) <= {*"aé#"})], 30)
+    for few in (words, known) if model.takes_few_words else ():
+        tokens, are_right = model.encode_few(tf.constant(few), spans=True)
+        if are_right:
+            check(tokens, few)
     for word, index in model.whole_words().items():
         assert [token.id for token in reference.tokenize(word.decode())] == [index]
