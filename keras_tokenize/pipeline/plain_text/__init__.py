@@ -45,7 +45,7 @@ class PlainText:
         raw_tokens: Collection[bytes],
         late_tokens: Collection[bytes],
     ) -> None:
-        if not words.model.takes_few_words:
+        if tokenizer.dictionary is not None or not words.model.takes_few_words:
             raise NoExpression
         self._words = words
         plain, self._normalizing, protected = normalizing(tokenizer.normalizers, space)
