@@ -49,6 +49,17 @@ class Tokens(NamedTuple):
         }
         return Tokens(taken["ids"][1], **{name: values for name, (values, _) in taken.items()})
 
+    def with_rows(self, rows: Tensor, new: "Tokens") -> "Tokens":
+        """These ids, with the rows of `new` in place of `rows`."""
+        count = tf.size(self.splits) - 1
+        both = Tokens(
+            tf.concat([self.splits[:-1], new.splits + self.splits[-1]], 0),
+            tf.concat([self.ids, new.ids], 0),
+        )
+        return both.take_rows(
+            arrays.overwrite(tf.range(count), rows, count + tf.range(tf.size(rows)))
+        )
+
     def among_singles(self, ids: Tensor, rows: Tensor) -> "Tokens":
         """Makes a row of one token for each of `ids`, and puts this object's rows in place of some.
 

@@ -12,11 +12,11 @@ from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.models.base import Model
+from keras_tokenize.stages.models.unigram.close_calls import CloseCalls
 from keras_tokenize.stages.models.unigram.cuts import PieceCuts
 from keras_tokenize.stages.models.unigram.few_words import FewWords
 from keras_tokenize.stages.models.unigram.foreign import ForeignRuns
-from keras_tokenize.stages.models.unigram.lattice import GRADE_BITS, GRADE_STEP, MAX_GRADE
-from keras_tokenize.stages.models.unigram.rounding import MAX_FLOAT32_SCORE, Rounding
+from keras_tokenize.stages.models.unigram.rounding import MAX_FLOAT32_SCORE
 from keras_tokenize.stages.models.unigram.unknowns import Unknowns
 from keras_tokenize.stages.models.unigram.viterbi import Viterbi
 from keras_tokenize.stages.models.units import Units, spell_in_units, split_units, text_of
@@ -49,7 +49,9 @@ class Unigram(Model):
         if model.float32_sums:
             unknown_score = float(np.float32(unknown_score))
         self._viterbi = Viterbi(symbols, lengths, scores[ids], unknown_score)
-        self._rounding = Rounding(self._viterbi.lattice) if model.float32_sums else None
+        self._close_calls = (
+            CloseCalls(self._viterbi, self._byte_level) if model.float32_sums else None
+        )
         self._ids = tf.constant(np.append(ids, [model.unk_id or 0] * 2), tf.int32)
         self._unknowns, literal = None, b""
         if model.unk_id is not None:
@@ -76,7 +78,6 @@ class Unigram(Model):
             self._few_words = FewWords(pieces, self._byte_level, lattice.scores, lattice.unknown)
             self.spaces_open_words = self._viterbi.sums_are_exact and self._cuts.spaces_lead
             self.closing_marks = self._cuts.closing_marks
-        self._unknown_id = model.unk_id
 
     def whole_words(self) -> dict[bytes, int]:
         words = self._likely_words
@@ -93,8 +94,8 @@ class Unigram(Model):
 
     def encode(self, words: Text, spans: bool) -> Tokens:
         units = split_units(words, self._byte_level, self._foreign and self._foreign(words))
-        firsts, pieces = self._viterbi.best_paths(units, graded=self._rounding is not None)
-        if self._rounding is not None:
+        firsts, pieces = self._viterbi.best_paths(units, graded=self._close_calls is not None)
+        if self._close_calls is not None:
             return units.tokens(units.splits(firsts), pieces, firsts, spans)
         return self._tokens(units, firsts, pieces, spans)
 
@@ -105,7 +106,7 @@ class Unigram(Model):
         if (unknowns := self._unknowns) is None:
             return tokens, True
         return only_if(
-            tf.reduce_any(tf.equal(ids, self._unknown_id), 0),
+            unknowns.may_change(ids),
             lambda: unknowns.resolve(found.units(), firsts, ids, spans),
             tokens,
         ), True
@@ -113,20 +114,30 @@ class Unigram(Model):
     def in_context(
         self, tokens: Tokens, text: Text, starts: Tensor, ends: Tensor, word_splits: Tensor
     ) -> Tokens:
-        if self._rounding is None:
+        if self._close_calls is None:
             return tokens
-        units = split_units(Text(text.data, tf.concat([starts, [text.size]], 0)), self._byte_level)
-        grades = tf.math.unsorted_segment_min(
-            tokens.ids & MAX_GRADE, arrays.row_ids(tokens.splits), tf.size(starts)
-        )
-        pieces = tf.bitwise.right_shift(tokens.ids, GRADE_BITS)
-        margins = tf.cast(grades, tf.float32) * GRADE_STEP
-        last_pieces = self._rounding.last_pieces(units, pieces, margins, word_splits)
-        firsts, lasts = self._viterbi.trace_back(last_pieces, units.bounds)
-        spans = tokens.starts is not None
-        tokens = self._tokens(units, firsts, arrays.take(last_pieces, lasts), spans)
+        splits, pieces, *_ = self._close_calls(tokens, text, starts, ends, word_splits)
+        spans, count = tokens.starts is not None, tf.size(pieces)
+
+        def resolved() -> Tokens:
+            # Each piece counts as one unit here. Its place in bytes is computed only if it is used.
+            units = split_units(
+                Text(text.data, tf.concat([starts, [text.size]], 0)), self._byte_level
+            )
+            firsts = arrays.splits_of(arrays.take(self._viterbi.lattice.lengths, pieces))
+            units = units._replace(
+                at=arrays.take(units.at, firsts),
+                starts_word=arrays.mask_at(splits, count + 1),
+                bounds=splits,
+            )
+            return self._tokens(units, tf.range(count), pieces, spans)
+
         if not spans:
-            return tokens
+            ids = arrays.take(self._ids, pieces)
+            if self._unknowns is None:
+                return Tokens(splits, ids)
+            return only_if(self._unknowns.may_change(ids), resolved, Tokens(splits, ids))
+        tokens = resolved()
         owners = arrays.row_ids(tokens.splits)
         return tokens._replace(
             starts=tokens.starts - arrays.take(starts, owners),

@@ -26,14 +26,10 @@ from keras_tokenize.arrays.chains import concat_list, empty_list, push
 from keras_tokenize.arrays.filters import Keep, keep, keep_many
 from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import loop
+from keras_tokenize.stages.models.unigram import grades
 from keras_tokenize.stages.models.units import Units
 from keras_tokenize.text.trie import SymbolTrie
 
-# A *graded* piece is a piece's number with a grade in this many low bits. The grade is the margin
-# by which its bid won, in steps of `GRADE_STEP`.
-GRADE_BITS = 9
-MAX_GRADE = (1 << GRADE_BITS) - 1
-GRADE_STEP = 2.0**-10
 _BINS = 24
 
 
@@ -117,22 +113,24 @@ class Lattice(tf.Module):
             longer = tf.slice(arrays.place(walkers.nodes, places, count + 1, -1), [0], [count])
             if not graded:
                 return longer
-            losing = tf.where(tf.equal(walkers.nodes, take(longer, walkers.lanes)), never, bids)
-            second = tf.maximum(
-                tf.math.unsorted_segment_max(losing, walkers.lanes, count),
-                tf.where(longer >= 0, single, never),
+            is_winner = tf.equal(walkers.nodes, take(longer, walkers.lanes))
+            rivals = tf.math.unsorted_segment_max(
+                bids, tf.where(is_winner, -1, walkers.lanes), count
             )
-            margins = tf.where(best > second, best - second, 0)
-            grades = tf.minimum(margins, MAX_GRADE * GRADE_STEP) / GRADE_STEP
-            return longer * (MAX_GRADE + 1) + tf.cast(grades, tf.int32)
+            second = tf.maximum(rivals, tf.where(longer >= 0, single, never))
+            # The root's number stands for a single unit here, which leaves the sign bit free.
+            margins = tf.maximum(best - second, 0)
+            return grades.graded(tf.where(longer >= 0, longer, root), margins)
 
         def entry(step: Tensor, first: Tensor, count: Tensor) -> Tensor:
             return tf.slice(entry_scores, first, count)
 
-        steps, never = tf.size(schedule.splits) - 1, np.float64(-np.inf)
+        steps, never, root = tf.size(schedule.splits) - 1, np.float64(-np.inf), self._trie.root
         longer, singles = self._run(symbols, schedule, [], entry, winners, steps, tf.int32)
         if graded:
-            singles = singles * (MAX_GRADE + 1) + (longer & MAX_GRADE)
+            return tf.where(
+                tf.equal(grades.piece_of(longer), root), longer - root + singles, longer
+            )
         return tf.where(longer >= 0, longer, singles)
 
     def pieces_at(self, units: Units, starts: Tensor) -> list[Tensor]:

@@ -1,9 +1,8 @@
 """Finds the paths of `sentencepiece`, which keeps one float32 score from the start of a text.
 
-Each word was first split by itself, in float64. Float32 rounding can change that split only in a
-*fragile* word: one whose path wins by less than the rounding error at its running score, or one in
-which `sentencepiece` may reset that score. The work is done on *parts*. A short word is one part,
-and a long word is many parts that are all fragile.
+Float32 rounding can change a word's own split only if the word is *fragile*: if its path wins by
+less than the rounding error at its running score, or if `sentencepiece` may reset that score in it.
+The work is done on *parts*. A short word is one part, and a long word is many fragile parts.
 
 parts      the            ab             so
 fragile                   ^
@@ -32,9 +31,29 @@ from keras_tokenize.stages.models.units import Units
 MAX_FLOAT32_SCORE = 1e15
 # Adding this and subtracting it again rounds any running score to 0, which restarts the sum.
 _ABSORBING = 2.0**100
-_PART_UNITS = 32
+PART_UNITS = 32
 _WINDOW_CELLS = 1 << 19
 _MAX_ROUNDS = 12
+
+
+class Suspects(NamedTuple):
+    """The words that may be fragile. The *gap* of each is the words since the last, in its row.
+
+    Attributes:
+        units: The units of these words.
+        pieces: The pieces of each word's own best path, end to end.
+        margins: For each word, the smallest margin by which one of its pieces won.
+        gap_pieces: The pieces of all gaps.
+        gap_splits: Where each word's gap starts among them.
+        ends_row: Whether each word is the last suspect of its row.
+    """
+
+    units: Units
+    pieces: Tensor
+    margins: Tensor
+    gap_pieces: Tensor
+    gap_splits: Tensor
+    ends_row: Tensor
 
 
 class _Parts(NamedTuple):
@@ -44,13 +63,15 @@ class _Parts(NamedTuple):
         starts: Each part's first unit.
         ends: The unit just past each part.
         margins: The smallest margin by which a piece on the part's path won.
-        ends_row: Whether the part ends a text, so that the score restarts after it.
+        slots: Where the part's addends start.
+        next_slots: Where those of the next part start.
     """
 
     starts: Tensor
     ends: Tensor
     margins: Tensor
-    ends_row: Tensor
+    slots: Tensor
+    next_slots: Tensor
 
 
 class Rounding(tf.Module):
@@ -62,50 +83,48 @@ class Rounding(tf.Module):
         self._max_gain = float(np.abs(scores[np.isfinite(scores)]).max())
         self._window_units = _WINDOW_CELLS // max(lattice.max_length, 16)
 
-    def last_pieces(
-        self, units: Units, pieces: Tensor, margins: Tensor, word_splits: Tensor
-    ) -> Tensor:
-        """For each unit that ends a piece of a final path, that piece.
-
-        Args:
-            units: The units of all words.
-            pieces: The pieces of each word's own best path, end to end.
-            margins: For each word, the smallest margin by which one of its pieces won.
-            word_splits: Where each row's words start.
-        """
+    def last_pieces(self, suspects: Suspects) -> Tensor:
+        """For each unit that ends a piece of a final path, that piece."""
+        units, pieces = suspects.units, suspects.pieces
         count = tf.size(units.symbols)
         lasts = tf.cumsum(take(self._lattice.lengths, pieces)) - 1
         gains = arrays.place(take(self._scores, pieces), lasts, count)
-        parts = _parts_of(units, margins, word_splits)
+        gap_gains = take(self._scores, suspects.gap_pieces)
+        parts, addends = _lay_out(suspects, _part_starts(units, lasts), gains, gap_gains)
 
         def advance(first: Tensor, span: Tensor, frontier: Tensor, found: Tensor) -> tuple:
             start = take(parts.starts, first)
             stop = arrays.count_below(parts.starts, [start + span])[0]
             window = _Parts(*(column[first:stop] for column in parts))
-            settled, frontier, wins = self._settle(units, gains, window, frontier)
+            settled, frontier, wins = self._settle(units, addends, window, frontier)
             # Work on parts that did not settle is wasted, so the window shrinks when few settle.
             span = tf.minimum(4 * (take(window.ends, settled - 1) - start), self._window_units)
             return first + settled, span, frontier, chains.push(found, wins)
 
         found = chains.push(chains.empty_list([-1, 2]), tf.stack([lasts, pieces], 1))
-        frontier = tf.one_hot([0], self._lattice.max_length, 0.0, -np.inf, axis=0)
+        opening = sums_in_order(addends[: parts.slots[0]])[-1]
+        frontier = tf.one_hot([0], self._lattice.max_length, opening, -np.inf, axis=0)
         state = (0, self._window_units, frontier, found)
         found = loop(lambda first, *_: first < tf.size(parts.starts), advance, state)[-1]
         lasts, pieces = tf.unstack(chains.concat_list(found, tf.int32, [-1, 2]), 2, axis=1)
         # Other units get a piece of length 1, since no piece may reach back out of its word.
         return arrays.place(pieces, lasts, count, self._lattice.unknown)
 
-    def _is_fragile(self, parts: _Parts, magnitudes: Tensor) -> Tensor:
-        """Whether rounding, or a reset, could change each part's path.
+    def limits(self, lengths: Tensor, magnitudes: Tensor) -> tuple[Tensor, Tensor]:
+        """For parts that start at such scores: what rounding can overturn, and if a reset may come.
 
         Each unit adds an error of at most half a float32 step to each of two rival bids.
         """
-        steps = tf.cast(parts.ends - parts.starts + 1, tf.float32)
+        steps = tf.cast(lengths + 1, tf.float32)
         reach = magnitudes + steps * self._max_gain
-        return (parts.margins <= steps * reach * 2.0**-23) | (reach >= RESET - 1)
+        return steps * tf.minimum(reach, RESET) * 2.0**-23, reach >= RESET - 1
+
+    def _is_fragile(self, parts: _Parts, magnitudes: Tensor) -> Tensor:
+        errors, may_reset = self.limits(parts.ends - parts.starts, magnitudes)
+        return (parts.margins <= errors) | may_reset
 
     def _settle(
-        self, units: Units, gains: Tensor, parts: _Parts, frontier: Tensor
+        self, units: Units, addends: Tensor, parts: _Parts, frontier: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """Makes the first parts of a window exact, and always at least one.
 
@@ -113,7 +132,7 @@ class Rounding(tf.Module):
         replayed ones as rows of (last unit, piece).
         """
         count = tf.size(parts.starts)
-        sums = _Sums(parts, gains, frontier[0])
+        sums = _Sums(parts, addends, frontier[0])
         guesses = sums.corrected(tf.zeros([0], tf.int32), tf.zeros([0]), tf.zeros([0]))
         magnitudes = tf.abs(sums.before(guesses, tf.range(count)))
         # After a reset the guesses are useless, so those parts wait for the next window.
@@ -166,48 +185,71 @@ class Rounding(tf.Module):
 class _Sums:
     """The running scores through a window, rounded as the reference's loop rounds them."""
 
-    def __init__(self, parts: _Parts, gains: Tensor, entry: Tensor) -> None:
-        first, lengths = parts.starts[0], parts.ends - parts.starts
-        # The slot that holds the score before each part, and after the last.
-        self._bounds = arrays.splits_of(lengths + 2)
-        slots, _ = arrays.ranges(self._bounds[:-1] + 1, self._bounds[1:] - 1)
-        row_ends = take(self._bounds, positions(parts.ends_row) + 1)
-        absorbing = tf.fill(tf.shape(row_ends), _ABSORBING)
-        self._addends = arrays.place(
-            tf.concat([entry, gains[first : parts.ends[-1]], absorbing, -absorbing], 0),
-            tf.concat([[0], slots, row_ends - 1, row_ends], 0),
-            self._bounds[-1] + 1,
-        )
+    def __init__(self, parts: _Parts, addends: Tensor, entry: Tensor) -> None:
+        first, stop = parts.slots[0], parts.next_slots[-1]
+        self._addends = tf.concat([entry, addends[first:stop]], 0)
+        # The slots that hold the score before each part and after the last, and after its gains.
+        self._befores = tf.concat([parts.slots, [stop]], 0) - first
+        self._afters = self._befores[:-1] + parts.ends - parts.starts
 
     def corrected(self, parts: Tensor, old: Tensor, new: Tensor) -> Tensor:
         """The sum at every slot, with `new` in place of `old` after each of `parts`."""
-        at = take(self._bounds, parts + 1)
+        at = take(self._afters, parts)
         corrections = arrays.place(
-            tf.concat([-old, new], 0), tf.concat([at - 1, at], 0), tf.size(self._addends)
+            tf.concat([-old, new], 0), tf.concat([at + 1, at + 2], 0), tf.size(self._addends)
         )
         return sums_in_order(self._addends + corrections)
 
     def before(self, totals: Tensor, parts: Tensor) -> Tensor:
-        return take(totals, take(self._bounds, parts))
+        return take(totals, take(self._befores, parts))
 
     def after(self, totals: Tensor, parts: Tensor) -> Tensor:
         """The sum after each part's gains, and before its corrections."""
-        return take(totals, take(self._bounds, parts + 1) - 2)
+        return take(totals, take(self._afters, parts))
 
 
-def _parts_of(units: Units, margins: Tensor, word_splits: Tensor) -> _Parts:
-    starts, ends = units.bounds[:-1], units.bounds[1:]
-    splits, bounds = tf.raw_ops.RaggedRange(
-        starts=starts, limits=ends, deltas=_PART_UNITS, Tsplits=tf.int32
+def _part_starts(units: Units, lasts: Tensor) -> Tensor:
+    """Cuts long words between the pieces that end at `lasts`, about every `PART_UNITS` units.
+
+    In a run of one character, frontiers repeat with the run's best piece. Parts that start in step
+    with it all have the same frontier, so the first guess fits them.
+    """
+    _, marks = tf.raw_ops.RaggedRange(
+        starts=units.bounds[:-1], limits=units.bounds[1:], deltas=PART_UNITS, Tsplits=tf.int32
     )
-    count = tf.size(bounds)
-    margins = tf.where(ends - starts > _PART_UNITS, 0.0, margins)
-    return _Parts(
-        bounds,
-        tf.concat([bounds, units.bounds[-1:]], 0)[1:],
-        arrays.place(margins, splits[:-1], count),
-        arrays.mask_at(take(splits, word_splits), count + 1)[1:],
+    firsts = tf.concat([[0], lasts + 1], 0)
+    owners = tf.cumsum(arrays.place(1, firsts[1:], firsts[-1] + 1))
+    return positions(arrays.mask_at(take(firsts, take(owners, marks)), firsts[-1]))
+
+
+def _lay_out(
+    suspects: Suspects, starts: Tensor, gains: Tensor, gap_gains: Tensor
+) -> tuple[_Parts, Tensor]:
+    """The parts, and the addends: a 0, then each part's gap, gains and two corrections."""
+    bounds, gap_splits = suspects.units.bounds, suspects.gap_splits
+    splits = positions(take(suspects.units.starts_word, tf.concat([starts, bounds[-1:]], 0)))
+    count, firsts = tf.size(starts), splits[:-1]
+    ends = tf.concat([starts[1:], bounds[-1:]], 0)
+    gaps = arrays.lengths_of(gap_splits)
+    slots = starts + 2 * tf.range(count) + tf.cumsum(arrays.place(gaps, firsts, count)) + 1
+    corrections = slots + ends - starts
+    size = corrections[-1] + 2
+
+    word_slots = take(slots, firsts)
+    row_ends = take(corrections, take(splits, positions(suspects.ends_row) + 1) - 1)
+    absorbing = tf.fill(tf.shape(row_ends), _ABSORBING)
+    targets = [
+        arrays.ranges(word_slots - gaps, word_slots)[0],
+        arrays.ranges(slots, corrections)[0],
+        row_ends,
+        row_ends + 1,
+    ]
+    addends = tf.concat([gap_gains, gains, absorbing, -absorbing], 0)
+    margins = tf.where(arrays.lengths_of(bounds) > PART_UNITS, 0.0, suspects.margins)
+    parts = _Parts(
+        starts, ends, arrays.place(margins, firsts, count), slots, tf.concat([slots[1:], [size]], 0)
     )
+    return parts, arrays.place(addends, tf.concat(targets, 0), size)
 
 
 def _moved(frontiers: Tensor, scores: Tensor) -> Tensor:

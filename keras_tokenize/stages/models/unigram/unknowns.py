@@ -36,6 +36,12 @@ class Unknowns(tf.Module):
             self._byte_ids = tf.constant(np.concatenate(ids), tf.int32)
             self._byte_splits = arrays.splits_of(tf.constant([len(row) for row in ids]))
 
+    def may_change(self, ids: Tensor) -> Tensor:
+        """A scalar. If it is false, `resolve` would leave `ids` as they are."""
+        is_unknown = tf.equal(ids, self._id)
+        only_fuses = self._pieces is None and not self._byte_fallback
+        return tf.reduce_any(is_unknown & before(is_unknown) if only_fuses else is_unknown, 0)
+
     def resolve(self, units: Units, firsts: Tensor, ids: Tensor, spans: bool) -> Tokens:
         """The tokens of the path whose pieces start at the units `firsts`."""
         is_unknown = tf.equal(ids, self._id)

@@ -24,7 +24,8 @@ from keras_tokenize import arrays
 from keras_tokenize.arrays import Tensor, chains, positions, take
 from keras_tokenize.arrays.lookup import StaticTable
 from keras_tokenize.runtime.flow import only_if
-from keras_tokenize.stages.models.unigram.lattice import GRADE_BITS, Lattice, schedule_lanes
+from keras_tokenize.stages.models.unigram import grades
+from keras_tokenize.stages.models.unigram.lattice import Lattice, schedule_lanes
 from keras_tokenize.stages.models.units import Units
 from keras_tokenize.text.trie_table import inner_positions
 
@@ -78,7 +79,7 @@ class Viterbi(tf.Module):
             units.bounds,
         )
         last_pieces = self._last_pieces(units, bounds, graded)
-        numbers = tf.bitwise.right_shift(last_pieces, GRADE_BITS) if graded else last_pieces
+        numbers = grades.piece_of(last_pieces) if graded else last_pieces
         firsts, lasts = self.trace_back(numbers, bounds)
         return firsts, take(last_pieces, lasts)
 
