@@ -15,7 +15,7 @@ from keras_tokenize.runtime import Tensor
 
 CHUNK_BYTES = 1 << 20
 PART_BYTES = 1 << 16
-PLAIN_TEXT_BYTES = 6000
+_PLAIN_TEXT_BYTES = 6000
 _FEW_WORDS_WORK = 1 << 17
 _LONG_TEXT = 8192
 
@@ -76,7 +76,7 @@ def first_reach(tokens: int) -> int:
 @Route
 def plain_text(batch_bytes: Tensor) -> Tensor:
     """Normalize and split a small batch with regular expressions, if its characters are plain."""
-    return batch_bytes <= PLAIN_TEXT_BYTES
+    return batch_bytes <= _PLAIN_TEXT_BYTES
 
 
 @Route
