@@ -11,7 +11,7 @@ from keras_tokenize.formats.folders import Folder
 from keras_tokenize.formats.other_formats import GGUF, describe_json
 from keras_tokenize.formats.sentencepiece_model import sentencepiece_spec
 from keras_tokenize.formats.tiktoken.rank_file import refuse_rank_file
-from keras_tokenize.formats.vocab_files import byte_pair_spec, read_word_pieces
+from keras_tokenize.formats.vocab_files import byte_pair_spec, read_word_pieces, token_lines
 
 _BRACKETED = re.compile(r"\[.*\]|<.*>")
 _SCORED_PIECE = re.compile(r"[^\t]+\t-?\d[\d.e-]*")
@@ -53,7 +53,7 @@ def refuse_rank_files(folder: Folder) -> None:
 
 def describe_text_file(data: bytes) -> str:
     """For a file that is neither JSON nor a SentencePiece model."""
-    lines = [line.strip() for line in files.split_lines(data.decode("utf-8-sig", "replace"))]
+    lines = token_lines(data.decode("utf-8-sig", "replace"))
     if description := _describe_word_pieces(lines):
         return f"this is a list of tokens, which does not hold the settings. {description}"
     if lines[0].startswith("#version"):

@@ -60,9 +60,10 @@ def _load_live(source: Any, target: bool) -> spec.TokenizerSpec:
     # An object that runs in Python tells all that it is only by saving itself.
     with tempfile.TemporaryDirectory() as scratch:
         source.save_pretrained(scratch)
-        with calling(scratch, type(source).__name__):
+        name, config = type(source).__name__, os.path.join(scratch, "tokenizer_config.json")
+        with calling(scratch, name), calling(config, name):
             tokenizer = load_folder(folders.Folder.at(scratch), target)
-    return replace(tokenizer, source=type(source).__name__)
+    return replace(tokenizer, source=name)
 
 
 def locate(

@@ -102,9 +102,12 @@ def read_word_pieces(vocab: VocabSource) -> dict[str, int]:
     with naming(name):
         if _JSON_OBJECT.match(text):
             return _checked_vocab_json(files.parse_json(text, name))
-        lines = files.split_lines(text.rstrip(" \t\r\n"))
-        ids = vocabulary.numbered(line.rstrip(_WHITE_SPACE) for line in lines)
-        return vocabulary.checked_vocab(ids, "vocab")
+        return vocabulary.checked_vocab(vocabulary.numbered(token_lines(text)), "vocab")
+
+
+def token_lines(text: str) -> list[str]:
+    """The tokens of a `vocab.txt`, in the order of their ids."""
+    return [line.rstrip(_WHITE_SPACE) for line in files.split_lines(text.rstrip(" \t\r\n"))]
 
 
 def _name(source: object, otherwise: str) -> str:

@@ -219,6 +219,8 @@ def test_a_tokenizer_that_runs_in_python(has_json, tmp_path):
     (folder / "vocab.txt").rename(folder / "prophetnet.tokenizer")
     assert re.search("Python code.*AutoTokenizer outside the graph", refusal(folder))
     reference = AutoTokenizer.from_pretrained(folder)
+    with pytest.raises(ValueError, match=r"^ProphetNetTokenizer: tokenizer_class is"):
+        load(reference)
     assert reference("the", add_special_tokens=False).input_ids == [
         small_files.word_pieces().index("the")
     ]
@@ -254,6 +256,7 @@ def test_another_class_asks_for_transformers(tmp_path, monkeypatch):
         ("unigram", {"tokenizer_class": "MadeUpTokenizer"}, "has no such tokenizer"),
         ("words", {"tokenizer_class": "BigBirdTokenizer"}, "has no spiece.model|cannot load"),
         ("unigram", {"tokenizer_class": "DebertaTokenizer"}, "has no vocab.json|cannot load"),
+        ("bpe", {"tokenizer_class": "SeamlessM4TTokenizer"}, "src_lang is None"),
         ("bytes", {"tokenizer_class": "FunnelTokenizer"}, "has no vocab.txt"),
     ],
 )

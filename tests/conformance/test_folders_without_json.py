@@ -236,6 +236,23 @@ def test_transformers_converts_any_other_class(name, case, tmp_path):
     assert assert_like_auto_tokenizer(folder).source == str(folder)
 
 
+@pytest.mark.parametrize("line_end", ["\r", "\r\n", " \n"])
+@pytest.mark.parametrize(
+    "name, kind, file",
+    [
+        ("Deberta", "bytes", "merges.txt"),
+        ("Splinter", "words", "vocab.txt"),
+        ("Esm", "words", "vocab.txt"),
+    ],
+)
+def test_files_as_editors_save_them(name, kind, file, line_end, tmp_path):
+    clean = load(small_folder(tmp_path, name, kind, {"tokenizer_config": {"unk_token": "a"}}))
+    text = (tmp_path / file).read_text("utf-8") + "\n\n"
+    (tmp_path / file).write_text(text.replace("\n", line_end), "utf-8-sig", newline="")
+    edited = load(tmp_path)
+    assert (edited.model, edited.tokens) == (clean.model, clean.tokens)
+
+
 def test_transformers_opens_no_path_that_a_config_names(tmp_path):
     clean = load(small_folder(tmp_path, "Splinter", "words", {}))
     (other := tmp_path / "other.txt").write_text("[UNK]\n")

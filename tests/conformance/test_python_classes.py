@@ -12,6 +12,7 @@ from transformers import AutoTokenizer, Wav2Vec2CTCTokenizer
 import keras_tokenize as kt
 from keras_tokenize.formats.load import load
 from keras_tokenize.formats.spec_string import dump_spec, load_spec
+from keras_tokenize.spec import single_template
 from keras_tokenize.verify import verify
 from tests.support import small_files
 from tests.support.material import HARD_TEXTS
@@ -31,8 +32,9 @@ TEXTS = HARD_TEXTS + [text.decode() for text in mixtures(_FRAGMENTS, 600, longes
 ADDED, SPECIAL = ["Kerasify", "é中", "Kerasify", "e"], ["<new>", AddedToken("<cut>", lstrip=True)]
 
 
-def quick_if_published(names):
-    return [n if n in PUBLISHED else pytest.param(n, marks=pytest.mark.exhaustive) for n in names]
+def cases(names, quick):
+    """Each case traces a graph of its own, so most are left to the exhaustive run."""
+    return [n if n in quick else pytest.param(n, marks=pytest.mark.exhaustive) for n in names]
 
 
 @cache
@@ -53,7 +55,7 @@ def assert_decodes_alike(tok, reference, rows):
         assert decoded == [reference.decode(row, skip_special_tokens=skips) for row in rows]
 
 
-@pytest.mark.parametrize("name", quick_if_published(FOLDERS))
+@pytest.mark.parametrize("name", cases(FOLDERS, PUBLISHED))
 def test_ids_and_decodings(name):
     tok, reference = pair(name)
     ids = lists(tok(TEXTS))
@@ -63,7 +65,7 @@ def test_ids_and_decodings(name):
 
 
 @pytest.mark.parametrize(
-    "name", quick_if_published(name for name in FOLDERS if name.startswith(("Marian", "M2M100")))
+    "name", cases([n for n in FOLDERS if n.startswith(("Marian", "M2M100"))], ["Marian"])
 )
 def test_the_target_side(name):
     tok, reference = kt.from_pretrained(FOLDERS[name](), target=True), pair(name)[1]
@@ -89,7 +91,7 @@ def test_stored_saved_and_live_tokenizers_are_the_same(name, tmp_path):
             assert getattr(copy, field) == getattr(tok.spec, field), field
 
 
-@pytest.mark.parametrize("name", PUBLISHED)
+@pytest.mark.parametrize("name", cases(PUBLISHED, ["ByT5", "ESM"]))
 def test_new_tokens_cut_pairs_and_saving(name, tmp_path):
     tok = kt.from_pretrained(FOLDERS[name](), added_tokens=ADDED, special_tokens=SPECIAL)
     reference = AutoTokenizer.from_pretrained(FOLDERS[name]())
@@ -108,7 +110,7 @@ def test_new_tokens_cut_pairs_and_saving(name, tmp_path):
     assert saved(texts, texts[::-1], **options)["input_ids"] == expected["input_ids"]
 
 
-@pytest.mark.parametrize("name", quick_if_published(FOLDERS))
+@pytest.mark.parametrize("name", cases(FOLDERS, ["M2M100", "wav2vec2"]))
 def test_streamed_pieces_join_up_to_the_decoding(name):
     tok, reference = pair(name)
     rows, stream = random_rows(tok), kt.Detokenizer(tok)
@@ -131,6 +133,14 @@ def test_an_export_verifies(name, keywords, tmp_path):
     kt.export(kt.from_pretrained(FOLDERS[name](), **keywords), tmp_path / "1")
     report = verify(tmp_path / "1", FOLDERS[name](), TEXTS[-200:])
     assert report and not report.skipped, report.shortest
+
+
+def test_a_live_object_keeps_the_languages_that_were_set_on_it():
+    reference = AutoTokenizer.from_pretrained(m2m100())
+    reference.src_lang, reference.tgt_lang = "fr", "ja"
+    for target, keyword in [(False, "text"), (True, "text_target")]:
+        first, _, last = single_template(load(reference, target=target).post_processors)
+        assert [first, last] == reference(**{keyword: ""})["input_ids"]
 
 
 def test_untrusted_text_gives_no_control_id():

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 import os
 import random
 import zlib
@@ -36,7 +37,14 @@ def test_families_survive_storing_and_saving(name, tmp_path):
     tokenizer = load(family.source)
     assert spec_string.load_spec(spec_string.dump_spec(tokenizer)) == tokenizer
     save_pretrained(tokenizer, tmp_path)
-    assert load(tmp_path) == tokenizer
+    saved = load(tmp_path)
+    if name == "mBART":  # Its scores come from a `.model`, and JSON cannot hold every last bit.
+        scores = tokenizer.model.scores
+        assert all(
+            abs(a - b) <= math.ulp(b) for a, b in zip(saved.model.scores, scores, strict=True)
+        )
+        saved = replace(saved, model=replace(saved.model, scores=scores))
+    assert saved == tokenizer
     theirs = AutoTokenizer.from_pretrained(tmp_path)
     assert theirs(TEXTS)["input_ids"] == family.ids(TEXTS)
     assert small_files.roles_of(theirs) == tokenizer.roles

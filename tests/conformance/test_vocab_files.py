@@ -8,6 +8,7 @@ import tokenizers
 
 from keras_tokenize import spec
 from keras_tokenize.formats.load import load
+from keras_tokenize.formats.new_tokens import read_keywords, with_new_tokens
 from keras_tokenize.formats.prefix_space import with_prefix_space
 from keras_tokenize.formats.vocab_files import byte_pair_spec, word_piece_spec
 from tests.support import families, small_files
@@ -121,8 +122,10 @@ def test_swapped_arguments(paths):
 
 
 def test_an_added_token_never_shares_an_id():
-    with pytest.raises(ValueError, match="would take id 2"):
-        byte_pair_spec({"a": 0, "b": 2}, [], ["<new>"])
+    assert byte_pair_spec({"a": 0, "b": 2}, [], ["<new>"]).vocab == {"a": 0, "b": 2, "<new>": 3}
+    word_pieces = word_piece_spec({"[UNK]": 0, "[CLS]": 1, "[SEP]": 3})
+    with pytest.raises(ValueError, match="would take id 3"):
+        with_new_tokens(word_pieces, read_keywords(["<new>"], ()))
 
 
 @pytest.mark.parametrize("way", SAVED_AS)

@@ -238,7 +238,9 @@ class Configs:
     def finish(self, tokenizer: spec.TokenizerSpec) -> spec.TokenizerSpec:
         """Applies the settings that mean the same whichever files the pipeline came from."""
         with naming(self.path):
-            tokens = {key: self.token(key) for key in (*TOKEN_KEYS, *self.named)}
+            # A class that runs in Python keeps its other tokens among its own settings.
+            keys = TOKEN_KEYS if tokenizer.python_class else (*TOKEN_KEYS, *self.named)
+            tokens = {key: self.token(key) for key in keys}
             named = {k: t.content for k, t in tokens.items() if t and t.content in tokenizer.vocab}
             settings = self.settings.values
             if self.tokenizer_class and self.tokenizer_class.has_token_types:

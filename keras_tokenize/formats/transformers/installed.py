@@ -15,7 +15,12 @@ from keras_tokenize.formats.folders import Folder
 from keras_tokenize.formats.live_objects import load_object
 from keras_tokenize.formats.sentencepiece_model import read_proto
 from keras_tokenize.formats.transformers.configs import Configs
+from keras_tokenize.formats.transformers.configured_templates import (
+    DEFAULT_LANGUAGES,
+    language_template,
+)
 from keras_tokenize.formats.transformers.tokenizer_classes import GENERIC, runs_in_python
+from keras_tokenize.formats.vocab_files import read_byte_pair, token_lines
 
 _GENERIC_CLASSES = (GENERIC, "PreTrainedTokenizerFast")
 # Settings that a class would open as paths, beside those whose names end in `_file` or `_files`.
@@ -60,6 +65,9 @@ def load_with_transformers(folder: Folder, configs: Configs) -> spec.TokenizerSp
     if not source.is_fast:
         refuse_python_class(folder, configs)
     _require_files_of(source, folder)
+    if name := next(filter(configs.either_is, DEFAULT_LANGUAGES), None):
+        with naming(configs.path):  # This refuses a language that would become the unknown token.
+            language_template(name, configs, source.get_vocab())
     with calling(type(source).__name__, folder.location):
         return replace(load_object(source, configs.is_target), source=folder.location)
 
@@ -88,20 +96,30 @@ def _copy_files(folder: Folder, configs: Configs, scratch: Path) -> None:
     """`transformers` gets checked copies, without the settings that name other files."""
     patterns = (*folders.VOCABULARY_FILES, "special_tokens_map.json", "added_tokens.json")
     for name in folder.ending_in(""):
-        if not any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns):
-            continue
-        data = files.read_bytes(path := folder.path(name))
-        if name.endswith((".model", ".spm")):
-            read_proto(data, path)
-        elif name == "special_tokens_map.json":
-            data = _without_paths(folder.json(name))
-        else:
-            data = files.decode(data, path).replace("\r\n", "\n").encode()
-        (scratch / name).write_bytes(data)
+        if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns):
+            (scratch / name).write_bytes(_clean_contents(folder, name))
     (scratch / "tokenizer_config.json").write_bytes(_without_paths(configs.settings.values))
     model = {"model_type": configs.model_type, "tokenizer_class": configs.declared_class}
     if stated := {key: value for key, value in model.items() if value}:
         (scratch / "config.json").write_text(json.dumps(stated))
+
+
+def _clean_contents(folder: Folder, name: str) -> bytes:
+    """Its readers take a byte order mark, blank lines or other line ends as part of the data."""
+    data = files.read_bytes(path := folder.path(name))
+    if name.endswith((".model", ".spm")):
+        read_proto(data, path)
+        return data
+    if name.endswith(".json"):
+        document = files.parse_json(data, path)
+        is_config = name == "special_tokens_map.json" and isinstance(document, dict)
+        return _without_paths(document) if is_config else json.dumps(document).encode()
+    if name == "merges.txt":
+        merges = read_byte_pair(folder.require("vocab.json"), path).merges
+        lines = ["#version: 0.2", *map(" ".join, merges)]
+    else:
+        lines = token_lines(files.decode(data, path))
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def _without_paths(settings: dict[str, Any]) -> bytes:

@@ -126,7 +126,7 @@ def m2m100(contents: Contents) -> Stages:
 
 def esm(contents: Contents) -> Stages:
     """Every entry is matched wherever it stands. Any other run of characters is one unknown."""
-    lines = (line.strip() for line in contents.text("vocab.txt").splitlines())
+    lines = (line.strip() for line in contents.text("vocab.txt").rstrip().splitlines())
     vocab = contents.vocab("vocab.txt", vocabulary.numbered(lines))
     with naming(contents.paths["vocab.txt"]):
         for token, index in vocab.items():
