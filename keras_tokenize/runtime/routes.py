@@ -16,7 +16,7 @@ from keras_tokenize.runtime import Tensor
 CHUNK_BYTES = 1 << 20
 PART_BYTES = 1 << 16
 _PLAIN_TEXT_BYTES = 6000
-_FEW_WORDS_WORK = 1 << 17
+_FEW_WORDS_WORK = 1 << 15
 _LONG_TEXT = 8192
 
 ROUTES: dict[str, "Route"] = {}
