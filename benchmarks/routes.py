@@ -33,7 +33,8 @@ def workloads(corpus):
     """By kind of text and size, the batches to time."""
     for kind in texts.CORPUS_KINDS + texts.MADE_UP_KINDS:
         large = texts.batches(corpus, kind, count=2)
-        yield f"{kind}, 1 short text", [[text[:120]] for text in large[0][:16]]
+        yield f"{kind}, 1 short text", texts.requests(corpus, kind, 1)[:16]
+        yield f"{kind}, 32 short texts", texts.requests(corpus, kind, 32)[:8]
         yield f"{kind}, 32 texts", texts.batches(corpus, kind, 32, 4)
         yield f"{kind}, {texts.BATCH} texts", large
     for kind, word in texts.long_words().items():

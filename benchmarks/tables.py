@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
@@ -16,15 +15,15 @@ import tensorflow as tf
 import tokenizers
 
 import keras_tokenize as kt
-from benchmarks import peers
+from benchmarks import peers, requests
+from benchmarks.layers import checked_run, layer_of
 from benchmarks.texts import BATCH, CORPUS_KINDS, MADE_UP_KINDS, batches, long_words, sizes
-from benchmarks.timing import best_times, megabytes, over
-from tests.conformance import report
+from benchmarks.timing import best_times, megabytes, over, ratio
 from tests.support.families import FAMILIES
 
 FAMILIES_SHOWN = [
     *["GPT-2", "RoBERTa", "Llama 3", "Qwen", "Mistral", "BERT uncased", "XLM-RoBERTa", "T5"],
-    *["Mistral .model", "Trained unigram .model"],
+    *["Mistral .model", "T5 .model", "Trained unigram .model"],
 ]
 # The longer measurements take one family for each kind of model: BPE, WordPiece and Unigram.
 _ONE_OF_EACH = ["RoBERTa", "BERT uncased", "XLM-RoBERTa"]
@@ -39,37 +38,18 @@ class Workload(NamedTuple):
 
     @property
     def few_families(self):
-        return _ONE_OF_EACH if self.families == FAMILIES_SHOWN else self.families
+        return self.chosen(_ONE_OF_EACH)
+
+    def chosen(self, usual):
+        return usual if self.families == FAMILIES_SHOWN else self.families
 
     def batches(self, kind):
         return batches(self.corpus, kind, 4 if self.tiny else BATCH, count=2)
 
 
-@cache
-def _layer(name):
-    return report.load(FAMILIES[name]())
-
-
-@cache
-def _graph(name):
-    return peers.graph(_layer(name))
-
-
-def _checked_run(name, texts):
-    """A run of the traced layer over the batches `texts`. Wrong ids stop the benchmark."""
-    for batch in texts:
-        wrong, _ = report.differing_ids(_layer(name), FAMILIES[name](), batch)
-        assert not wrong, f"{name} differs from its reference on {wrong[0][:200]!r}"
-    return over(_graph(name), [tf.constant(batch) for batch in texts])
-
-
 def _times_beside_reference(name, texts):
     theirs = over(peers.reference(FAMILIES[name]()), texts)
-    return best_times({"ours": _checked_run(name, texts), "theirs": theirs}, 3).values()
-
-
-def _ratio(ours, theirs):
-    return f"{theirs / ours:.1f}×"
+    return best_times({"ours": checked_run(name, texts), "theirs": theirs}, 3).values()
 
 
 def _milliseconds(seconds):
@@ -80,16 +60,18 @@ def gpt2(work):
     family = FAMILIES["GPT-2"]()
     rivals = peers.gpt2_peers(family)
 
-    def row(kind):
-        texts = work.batches(kind)
-        runs = {"ours": _checked_run("GPT-2", texts)}
+    workloads = {kind: work.batches(kind) for kind in _KINDS}
+    workloads["english, 32 texts"] = sizes(work.corpus)["32 texts"][: 1 if work.tiny else None]
+
+    def row(kind, texts):
+        runs = {"ours": checked_run("GPT-2", texts)}
         runs |= {name: over(run, texts) for name, (run, _) in rivals.items()}
         expected = family.ids(texts[0])
         wrong = [name for name, (run, ids) in rivals.items() if ids(run(texts[0])) != expected]
         speeds = {name: megabytes(texts) / seconds for name, seconds in best_times(runs, 3).items()}
         return [kind, *(f"{s:.{int(s < 20)}f}" + "*" * (n in wrong) for n, s in speeds.items())]
 
-    return ["Text", "keras-tokenize", *rivals], [row(kind) for kind in _KINDS]
+    return ["Text", "keras-tokenize", *rivals], [row(*each) for each in workloads.items()]
 
 
 def families(work):
@@ -97,25 +79,10 @@ def families(work):
     texts = {kind: work.batches(kind) for kind in kinds}
     texts["One word of 1 MB"] = [[long_words()["ACGT"][: 1000 if work.tiny else None]]]
     rows = [
-        [name, *(_ratio(*_times_beside_reference(name, each)) for each in texts.values())]
+        [name, *(ratio(*_times_beside_reference(name, each)) for each in texts.values())]
         for name in work.families
     ]
     return ["Family", *texts], rows
-
-
-def batch_sizes(work):
-    by_size = {
-        size: texts[: 1 if work.tiny else None] for size, texts in sizes(work.corpus).items()
-    }
-
-    def cell(name, texts):
-        ours, theirs = (seconds / len(texts) for seconds in _times_beside_reference(name, texts))
-        return f"{_milliseconds(ours)} / {_milliseconds(theirs)}"
-
-    rows = [
-        [name, *(cell(name, texts) for texts in by_size.values())] for name in work.few_families
-    ]
-    return ["Family", *by_size], rows
 
 
 def features(work):
@@ -124,7 +91,7 @@ def features(work):
     pairs = [list(zip(batch, batch[::-1], strict=True)) for batch in texts]
 
     def row(name):
-        layer, theirs = _layer(name), FAMILIES[name]().reference
+        layer, theirs = layer_of(name), FAMILIES[name]().reference
         padded = tokenizers.Tokenizer.from_str(theirs.to_str())
         padded.enable_truncation(_DENSE_LENGTH)
         padded.enable_padding(length=_DENSE_LENGTH)
@@ -138,14 +105,14 @@ def features(work):
             (over(of_pairs, tensors), over(padded.encode_batch_fast, pairs)),
             (over(layer.detokenize, ids), over(theirs.decode_batch, [i.to_list() for i in ids])),
         ]
-        return [name, *(_ratio(*best_times(dict(enumerate(both)), 3).values()) for both in runs)]
+        return [name, *(ratio(*best_times(dict(enumerate(both)), 3).values()) for both in runs)]
 
     rows = [row(name) for name in work.few_families if not name.endswith(".model")]
     return ["Family", "Offsets", "`ModelInputs`", "Pairs", "Decoding"], rows
 
 
 def interfaces(work):
-    layer = kt.ModelInputs(_layer("RoBERTa"), _DENSE_LENGTH)
+    layer = kt.ModelInputs(layer_of("RoBERTa"), _DENSE_LENGTH)
     function, text = peers.graph(layer), keras.Input((), dtype="string")
     model = keras.Model(text, layer(text))
     with tempfile.TemporaryDirectory() as folder:
@@ -217,7 +184,9 @@ def machine(_):
 TABLES = {
     "GPT-2 beside its peers": gpt2,
     "Families": families,
-    "Batch sizes": batch_sizes,
+    "Requests": requests.small_requests,
+    "Requests in the C++ loader": requests.cpp_loader,
+    "Beside TF Text": requests.tf_text,
     "Features": features,
     "Interfaces": interfaces,
     "Loading": loading,

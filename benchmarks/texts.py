@@ -15,6 +15,7 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 TEXT_LENGTH = 1000
+REQUEST_LENGTH = 100
 BATCH = 256
 CORPUS_KINDS = ("english", "code", "multilingual", "chinese")
 MADE_UP_KINDS = ("logs", "json", "urls", "base64", "chat", "thai")
@@ -50,11 +51,17 @@ def batches(corpus, kind, size=BATCH, count=3):
     return [texts[at : at + size] for at in range(0, len(texts) - size + 1, size)][:count]
 
 
+def requests(corpus, kind, size):
+    """Batches of `size` short texts."""
+    texts = [text[:REQUEST_LENGTH] for batch in batches(corpus, kind) for text in batch]
+    return [texts[at : at + size] for at in range(0, len(texts) - size + 1, size)]
+
+
 def sizes(corpus):
     """Batches of English, by their size."""
     english = batches(corpus, "english")
     return {
-        "1 short text": [[text[:120]] for text in english[0]],
+        "1 short text": [[text[:REQUEST_LENGTH]] for text in english[0]],
         "32 texts": batches(corpus, "english", 32, 24),
         f"{BATCH} texts": english,
     }

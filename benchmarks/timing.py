@@ -39,6 +39,11 @@ def megabytes(batches):
     return sum(len(text.encode()) for batch in batches for text in batch) / 1e6
 
 
+def ratio(ours, theirs):
+    """How many times faster the first of two times is."""
+    return f"{theirs / ours:.{1 if theirs >= 2 * ours else 2}f}×"
+
+
 def markdown_lines(header, rows):
     yield f"| {' | '.join(header)} |"
     yield f"|{'---|' * len(header)}"

@@ -541,6 +541,13 @@ def _registry():
     ]:
         yield name, _with_tokenizers, partial(_saved, name, make), note
     yield "Mistral .model", _with_sentencepiece, mistral_model, _MISTRAL[1]
+    t5 = _HUB["T5"]
+    yield (
+        "T5 .model",
+        _with_sentencepiece,
+        lambda: hub_folder(t5) / "spiece.model",
+        f"`{t5}`'s model",
+    )
     for kind in ("unigram", "BPE", "word"):
         find_model, note = partial(trained_model, kind.lower()), "trained with `sentencepiece`"
         yield f"Trained {kind} .model", _with_sentencepiece, find_model, note
