@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from hypothesis import given, reject, settings
-from hypothesis import strategies as st
 from tokenizers import Regex, normalizers, pre_tokenizers
 
 from keras_tokenize import spec
@@ -21,6 +20,7 @@ from keras_tokenize.text.char_masks import CharClasses
 from keras_tokenize.text.char_sets import property_names
 from tests.support.material import CODE_POINTS, HARD_TEXTS
 from tests.support.real_patterns import BY_MASKS, OTHERS
+from tests.support.regexes import regexes
 from tests.support.splitting import MIXED_TEXTS, Splitter, random_texts, regex_split
 
 REAL = BY_MASKS | OTHERS
@@ -109,31 +109,16 @@ def test_matcher(pattern):
         assert found == expected
 
 
-_CLASSES = st.sampled_from(
+_CLASSES = (
     [*"aab. é-]{ks", r"\n", r"\s", r"\S", r"\d", r"\w", r"\W", r"\h", r"\p{L}", r"\P{Ll}", r"\x61"]
     + [r"\p{^Han}", r"\u00e9", r"\x{1F600}", "[a-c]", "[^a]", r"[^\s\w]", "[a-]", "[-b]", r"[\]k]"]
     + [r"[\p{L}&&[^a]]", "[^[^b]1]", "[A-Z]", "[^s]", "[[:punct:]]", "[[:^alpha:]a]", r"\-"]
 )
-_REPEATS = st.sampled_from(
-    ["", "", "", "+", "*", "?", "+?", "*?", "??", "{2}", "{1,2}", "{,2}", "{2,}", "{1,3}?"]
-    + ["{2}?", "{1,2}+", "++", "*+", "?+"]
-)
-_ANCHORS = st.sampled_from([*"^$", r"\A", r"\z", r"\Z", r"\b", r"\B", "(?i)", r"(?<=\s)", "(?<!a)"])
-
-
-def _compound(parts):
-    openings = st.sampled_from(["(", "(?:", "(?i:", "(?m:", "(?-i:", "(?>"])
-    return st.one_of(
-        st.lists(parts | _ANCHORS, min_size=2, max_size=3).map("".join),
-        st.lists(parts, min_size=2, max_size=3).map("|".join),
-        st.tuples(openings, parts, st.just(")"), _REPEATS).map("".join),
-        st.tuples(parts, st.sampled_from(["(?=", "(?!"]), parts, st.just(")")).map("".join),
-    )
-
-
-REGEXES = _compound(
-    st.recursive(st.tuples(_CLASSES, _REPEATS).map("".join), _compound, max_leaves=4)
-)
+_SIGNS = "+ * ? +? *? ?? {2} {1,2} {,2} {2,} {1,3}? {2}? {1,2}+ ++ *+ ?+"
+_REPEATS = ["", "", "", *_SIGNS.split()]
+_ANCHORS = [*"^$", r"\A", r"\z", r"\Z", r"\b", r"\B", "(?i)", r"(?<=\s)", "(?<!a)"]
+_OPENINGS = ["(", "(?:", "(?i:", "(?m:", "(?-i:", "(?>"]
+REGEXES = regexes(_CLASSES, _REPEATS, _ANCHORS, _OPENINGS)
 
 
 def check_any_regex(pattern):

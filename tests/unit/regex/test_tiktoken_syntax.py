@@ -4,7 +4,6 @@ import itertools
 
 import pytest
 from hypothesis import given, reject, settings
-from hypothesis import strategies as st
 from tiktoken_ext.openai_public import r50k_pat_str
 
 from keras_tokenize.errors import Refusal
@@ -15,6 +14,7 @@ from keras_tokenize.text.char_sets import property_names
 from tests.support.encodings import BYTES, encoding
 from tests.support.material import CODE_POINTS
 from tests.support.real_patterns import BY_MASKS, OTHERS
+from tests.support.regexes import regexes
 from tests.support.splitting import MIXED_TEXTS, Splitter, random_texts
 
 TEXTS = random_texts([*"aaabbAB  \n\n\r11²٣éſ\u212aks-]{:_\u200d中😀", "ab", "ss", "ß"], 200, 8)
@@ -73,33 +73,17 @@ def test_a_name_stands_for_the_published_pattern_and_both_run_on_masks(name, pub
         assert not isinstance(finder, Automaton)
 
 
-_CLASSES = st.sampled_from(
+_CLASSES = (
     [*"aab. é-]{ks", r"\n", r"\s", r"\S", r"\d", r"\w", r"\W", r"\h", r"\pL", r"\P{Ll}", r"\xE9"]
     + [r"\p{^Han}", "[a-c]", "[^a]", r"[^\s\w]", "[a-]", "[-b]", r"[\]k]", r"[\p{L}&&[^a]]"]
     + ["[^[^b]1]", "[A-Z]", "[^s]", "[[:punct:]]", "[[:^alpha:]a]", "[[:upper:]]", r"[^\H]"]
 )
-_REPEATS = st.sampled_from(
-    ["", "", "", "+", "*", "?", "+?", "*?", "??", "{2}", "{1,2}", "{,2}", "{2,}", "{1,3}?"]
-    + ["{2}?", "{2}+", "{1,2}+", "{2,}+", "++", "*+", "?+"]
-)
-_ANCHORS = st.sampled_from(
-    [*"^$", r"\A", r"\z", r"\Z", r"\b", r"\B", r"\<", "(?i)", "(?m)", "(?s)", r"(?<=\s)", "(?<!a)"]
-)
-
-
-def _compound(parts):
-    openings = st.sampled_from(["(", "(?:", "(?i:", "(?m:", "(?s:", "(?-i:", "(?>"])
-    return st.one_of(
-        st.lists(parts | _ANCHORS, min_size=2, max_size=3).map("".join),
-        st.lists(parts, min_size=2, max_size=3).map("|".join),
-        st.tuples(openings, parts, st.just(")"), _REPEATS).map("".join),
-        st.tuples(parts, st.sampled_from(["(?=", "(?!"]), parts, st.just(")")).map("".join),
-    )
-
-
-REGEXES = _compound(
-    st.recursive(st.tuples(_CLASSES, _REPEATS).map("".join), _compound, max_leaves=4)
-)
+_SIGNS = "+ * ? +? *? ?? {2} {1,2} {,2} {2,} {1,3}? {2}? {2}+ {1,2}+ {2,}+ ++ *+ ?+"
+_REPEATS = ["", "", "", *_SIGNS.split()]
+_ANCHORS = [*"^$", r"\A", r"\z", r"\Z", r"\b", r"\B", r"\<", r"(?<=\s)", "(?<!a)"]
+_ANCHORS += ["(?i)", "(?m)", "(?s)"]
+_OPENINGS = ["(", "(?:", "(?i:", "(?m:", "(?s:", "(?-i:", "(?>"]
+REGEXES = regexes(_CLASSES, _REPEATS, _ANCHORS, _OPENINGS)
 
 
 def check_any_regex(pattern):
