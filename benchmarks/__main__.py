@@ -12,7 +12,9 @@ def main():
 
     names = [table.__name__ for table in TABLES.values()]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--tables", nargs="+", choices=names, default=names)
+    # That table builds sixteen layers, which takes a minute.
+    usual = [name for name in names if name != "classes_and_stages"]
+    parser.add_argument("--tables", nargs="+", choices=names, default=usual)
     trial = parser.add_argument_group("With any of these, the tables are only printed")
     trial.add_argument("--families", nargs="+", help="names from tests/support/families.py")
     trial.add_argument(

@@ -15,7 +15,7 @@ import tensorflow as tf
 import tokenizers
 
 import keras_tokenize as kt
-from benchmarks import peers, requests
+from benchmarks import other_sources, peers, requests
 from benchmarks.layers import checked_run, layer_of
 from benchmarks.texts import BATCH, CORPUS_KINDS, MADE_UP_KINDS, batches, long_words, sizes
 from benchmarks.timing import best_times, megabytes, over, ratio
@@ -184,6 +184,8 @@ def machine(_):
 TABLES = {
     "GPT-2 beside its peers": gpt2,
     "Families": families,
+    "Ranks beside tiktoken": other_sources.ranks,
+    "Other classes and stages": other_sources.classes_and_stages,
     "Requests": requests.small_requests,
     "Requests in the C++ loader": requests.cpp_loader,
     "Beside TF Text": requests.tf_text,
