@@ -14,18 +14,31 @@ from keras_tokenize_cli.arguments import READER_KEYWORDS, given
 from keras_tokenize_cli.exit_codes import FAILURE
 from keras_tokenize_cli.loading import load_tokenizer
 from keras_tokenize_cli.progress import showing_progress
-from keras_tokenize_cli.runner import beam_options, holding_worker_logs, run_to_the_end
+from keras_tokenize_cli.runner import (
+    beam_options,
+    holding_worker_logs,
+    logging_only_retries,
+    run_to_the_end,
+)
 from keras_tokenize_cli.terminal import complain, note, note_doubtful_drafts, say
 
 
 def run(args: argparse.Namespace) -> int:
     if args.max_bad_records < 0:
         raise ValueError(f"--max-bad-records is {args.max_bad_records}: give 0 or more.")
-    options = beam_options(args.beam_options)
+    options, tok = beam_options(args.beam_options), load_tokenizer(args)
     # Making the pipeline hands its options to Beam's file systems, which the transform then uses.
     pipeline = beam.Pipeline(options=options)
-    keywords = given(args, *READER_KEYWORDS, "keep", "pack", "shard_bytes", "overwrite")
-    transform = TokenizeCorpus(load_tokenizer(args), args.inputs, args.output_prefix, **keywords)
+    with logging_only_retries(options):
+        keywords = given(args, *READER_KEYWORDS, "keep", "pack", "shard_bytes", "overwrite")
+        transform = TokenizeCorpus(tok, args.inputs, args.output_prefix, **keywords)
+        summary = _apply(transform, pipeline, options)
+    status = _judge(summary, transform.output, args.max_bad_records)
+    _report(summary, transform.output, args)
+    return status
+
+
+def _apply(transform: TokenizeCorpus, pipeline: beam.Pipeline, options: Any) -> dict[str, Any]:
     output = transform.output
     try:
         _ = pipeline | transform
@@ -39,9 +52,7 @@ def run(args: argparse.Namespace) -> int:
                 output.discard_drafts()
     if (summary := output.published()) is None:
         raise FileNotFoundError(f"The job has ended without writing {output.summary}.")
-    status = _judge(summary, output, args.max_bad_records)
-    _report(summary, output, args)
-    return status
+    return summary
 
 
 def _judge(summary: dict[str, Any], output: Output, max_bad_records: int) -> int:

@@ -13,6 +13,7 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 
 from keras_tokenize.corpus.storage import reported_failure
+from keras_tokenize_cli.terminal import note
 
 # Beam's default runner would first download a program.
 _LOCAL_RUNNER = "FnApiRunner"
@@ -28,12 +29,38 @@ def beam_options(flags: list[str]) -> PipelineOptions:
         passed = PipelineOptions(flags).get_all_options(retain_unknown_options=True)
         if unknown := passed.keys() - known:
             raise ValueError(f"--{min(unknown)} is an option of neither this command nor Beam.")
+        # Given only a number of workers, Beam would run them one after another.
+        direct = options.view_as(DirectOptions)
+        if direct.direct_num_workers != 1 and direct.direct_running_mode == "in_memory":
+            direct.direct_running_mode = "multi_processing"
     return options
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage().splitlines()[0])
+
+
+@contextlib.contextmanager
+def logging_only_retries(options: PipelineOptions) -> Iterator[None]:
+    """Beam retries a storage that it cannot reach for some ten minutes. This shows why it waits."""
+    root, retries = logging.getLogger(), logging.getLogger("apache_beam.utils.retry")
+    level, disabled, notes = root.level, root.manager.disable, _Notes()
+    # The local runner logs the traceback of each error that it then raises.
+    is_local = options.view_as(StandardOptions).runner == _LOCAL_RUNNER
+    root.setLevel(logging.CRITICAL if is_local else logging.ERROR)
+    retries.setLevel(logging.WARNING)
+    retries.handlers, retries.propagate = [notes], False
+    logging.disable(logging.INFO)
+    try:
+        yield
+    finally:
+        logging.disable(disabled)
+        root.setLevel(level)
+        retries.handlers, retries.propagate = [], True
+
+
 def run_to_the_end(pipeline: beam.Pipeline, options: PipelineOptions) -> None:
-    if options.view_as(StandardOptions).runner == _LOCAL_RUNNER:
-        logging.disable(logging.CRITICAL)  # It logs the traceback of each error that it raises.
     try:
         if _has_processes(options):
             _run_watching_workers(pipeline)

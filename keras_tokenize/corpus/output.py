@@ -1,6 +1,5 @@
 """What a run names its output, and the hidden folder in which it drafts it."""
 
-import glob
 import json
 import os
 import re
@@ -83,11 +82,13 @@ class Output:
         """Removes the drafts of dead runs, and returns the folders of runs that may be dead."""
         if not is_remote(self.folder):
             return list(map(str, draft_folders.sweep(Path(self.folder))))
-        pattern = FileSystems.join(glob.escape(self.folder), ".partial-*", "*")
-        names = {path.split("/")[-2] for path in storage.sizes(pattern)}
+        times: dict[str, list[float]] = {}
+        parent = FileSystems.join(self.folder, "")
+        for path, written in storage.write_times(f"{parent}.partial-").items():
+            times.setdefault(path.removeprefix(parent).partition("/")[0], []).append(written)
         doubtful = []
-        for name in sorted(filter(draft_folders.NAME.fullmatch, names)):
-            state = draft_folders.state(self._lock_folder(name))
+        for name in sorted(filter(draft_folders.NAME.fullmatch, times)):
+            state = draft_folders.state(self._lock_folder(name), times[name])
             if state == "abandoned":
                 self._discard(name)
             elif state == "unknown":
@@ -96,7 +97,7 @@ class Output:
 
     def _discard(self, name: str) -> None:
         if is_remote(self.folder):
-            storage.delete(list(storage.sizes_under(FileSystems.join(self.folder, name, ""))))
+            storage.delete_remote_folder(FileSystems.join(self.folder, name, ""))
         draft_folders.discard(self._lock_folder(name))
 
     def _lock_folder(self, name: str) -> Path:

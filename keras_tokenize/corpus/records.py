@@ -65,7 +65,9 @@ class RecordReader:
                 f"plain text has no field {shown(next(iter(self.keep)))} to keep. "
                 "If it is JSON Lines, give the format jsonl."
             )
-        return list(range(0, max(size, 1), part_bytes)) if kind == "plain" else [0]
+        # Equal parts keep the workers busy until the same moment.
+        count = max(-(-size // part_bytes), 1) if kind == "plain" else 1
+        return [size * number // count for number in range(count)]
 
     def read(
         self, file: BinaryIO, name: str, start: int = 0, end: int | None = None

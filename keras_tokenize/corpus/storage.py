@@ -12,11 +12,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
-from apache_beam.io.aws.clients.s3.messages import S3ClientError
 from apache_beam.io.filesystem import BeamIOError, CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 
 from keras_tokenize.formats.files import is_remote
+
+# Beam passes on what its clients raise. They are optional, so their errors are known by module.
+_CLIENTS = ("apache_beam.io.aws.", "azure.", "botocore.", "google.api_core.", "hdfs.")
 
 
 class StorageError(OSError):
@@ -30,7 +32,10 @@ def naming_failures(place: str) -> Iterator[None]:
         yield
     except StorageError:
         raise
-    except (OSError, S3ClientError, tf.errors.ResourceExhaustedError) as error:
+    except Exception as error:
+        is_local = isinstance(error, OSError | tf.errors.ResourceExhaustedError)
+        if not (is_local or type(error).__module__.startswith(_CLIENTS)):
+            raise
         place = getattr(error, "filename", None) or place
         raise StorageError(f"{place}: {' '.join(_reason(error).split())}") from error
 
@@ -38,7 +43,7 @@ def naming_failures(place: str) -> Iterator[None]:
 def _reason(error: Any) -> str:
     if isinstance(error, BeamIOError) and error.exception_details:
         return _reason(next(iter(error.exception_details.values())))
-    return getattr(error, "strerror", None) or getattr(error, "message", None) or str(error)
+    return str(getattr(error, "strerror", None) or getattr(error, "message", None) or error)
 
 
 def reported_failure(error: Exception) -> StorageError | None:
@@ -93,7 +98,29 @@ def sizes(pattern: str) -> dict[str, int]:
 
 
 def sizes_under(prefix: str) -> dict[str, int]:
-    return sizes(glob.escape(prefix) + "*")
+    return {} if _lacks_folder(prefix) else sizes(glob.escape(prefix) + "*")
+
+
+def write_times(prefix: str) -> dict[str, float]:
+    """When each remote path that starts with `prefix` last changed. HDFS lists only one level."""
+    if _lacks_folder(prefix):
+        return {}
+    files = FileSystems.match([glob.escape(prefix) + "**"])[0].metadata_list
+    return {file.path: file.last_updated_in_seconds for file in files}
+
+
+def _has_remote_folders(path: str) -> bool:
+    """HDFS has real folders, where a bucket has only names with slashes."""
+    return is_remote(path) and FileSystems.get_filesystem(path).has_dirs()
+
+
+def _lacks_folder(prefix: str) -> bool:
+    """Listing a real folder that does not exist is an error."""
+    return _has_remote_folders(prefix) and not FileSystems.exists(FileSystems.split(prefix)[0])
+
+
+def delete_remote_folder(folder: str) -> None:
+    delete([folder] if _has_remote_folders(folder) else list(sizes_under(folder)))
 
 
 def delete(paths: Sequence[str]) -> None:

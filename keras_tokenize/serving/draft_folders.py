@@ -2,6 +2,8 @@
 
 A killed process cannot remove its folder, so the next one does. To tell the dead from the living,
 each owner locks a file in its folder. The system releases that lock however the process ends.
+No lock tells of another machine's process, or of a job on a cluster. Those count as dead once
+they have written nothing for a week.
 """
 
 import contextlib
@@ -10,16 +12,19 @@ import secrets
 import shutil
 import socket
 import sys
+import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO, Literal
 
 State = Literal["running", "abandoned", "unknown"]
 
 # TF Serving takes any name that parses as a number for a version, and these never do.
-NAME = re.compile(r"\.partial-[0-9a-f]+")
+NAME = re.compile(r"\.partial-[0-9a-f]{16,32}")
 # Where an export keeps the new model, and for a moment the model that it replaces.
 NEW_MODEL, OLD_MODEL = "draft", "replaced"
 _LOCK = "owner.lock"
+_WEEK = 7 * 24 * 3600
 _held_locks: dict[Path, BinaryIO] = {}
 
 
@@ -53,7 +58,14 @@ def discard(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def state(folder: Path) -> State:
+def state(folder: Path, write_times: Iterable[float] = ()) -> State:
+    """`write_times` says when each of the drafts last changed, in seconds since 1970."""
+    found = _state_of_lock(folder)
+    is_silent = 0 < max(write_times, default=0) < time.time() - _WEEK
+    return "abandoned" if found == "unknown" and is_silent else found
+
+
+def _state_of_lock(folder: Path) -> State:
     if folder in _held_locks:
         return "running"
     try:
@@ -71,7 +83,9 @@ def sweep(parent: Path) -> list[Path]:
     """Removes the abandoned draft folders in `parent`, and returns those that may be abandoned."""
     doubtful = []
     for folder in sorted(parent.glob(".partial-*")):
-        if not NAME.fullmatch(folder.name) or (found := state(folder)) == "running":
+        if not NAME.fullmatch(folder.name):
+            continue
+        if (found := state(folder, _write_times(folder))) == "running":
             continue
         # An export that was killed between its two renames has the only copy of the old model.
         if found == "unknown" or all((folder / name).exists() for name in (NEW_MODEL, OLD_MODEL)):
@@ -79,6 +93,13 @@ def sweep(parent: Path) -> list[Path]:
         else:
             discard(folder)
     return doubtful
+
+
+def _write_times(folder: Path) -> list[float]:
+    try:
+        return [path.stat().st_mtime for path in (folder, *folder.iterdir())]
+    except OSError:
+        return []  # Its owner is moving the files, or it is another user's.
 
 
 def _lock(file: BinaryIO, as_owner: bool) -> None:
