@@ -9,6 +9,7 @@
 import json
 import uuid
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 from apache_beam.io.filesystems import FileSystems
@@ -18,14 +19,14 @@ from keras_tokenize.corpus.output import Output
 from keras_tokenize.corpus.shards import COUNTS, Draft
 
 
-def publish(drafts: list[Draft], output: Output, overwrite: bool) -> dict[str, Any]:
+def publish(drafts: Iterable[Draft], output: Output, overwrite: bool) -> dict[str, Any]:
     with storage.naming_failures(output.folder):
         summary = output.published() or _publish(drafts, output, overwrite)
         output.discard_drafts()
     return summary
 
 
-def _publish(attempts: list[Draft], output: Output, overwrite: bool) -> dict[str, Any]:
+def _publish(attempts: Iterable[Draft], output: Output, overwrite: bool) -> dict[str, Any]:
     # Should a runner deliver two attempts at a part, either will do.
     drafts = list({draft.part.number: draft for draft in sorted(attempts)}.values())
     filled = [draft for draft in drafts if draft.shard_bytes]

@@ -9,7 +9,7 @@ import apache_beam as beam
 from keras_tokenize.corpus import storage
 from keras_tokenize.corpus.kept_fields import parse_keep
 from keras_tokenize.corpus.output import Output
-from keras_tokenize.corpus.parts import plan, with_kept_types
+from keras_tokenize.corpus.parts import Part, plan, with_kept_types
 from keras_tokenize.corpus.publish import publish
 from keras_tokenize.corpus.records import MAX_RECORD_BYTES, SHARD_BYTES, Format, RecordReader
 from keras_tokenize.corpus.shards import WriteShard
@@ -91,15 +91,19 @@ class TokenizeCorpus(beam.PTransform):
             self.doubtful_drafts = self.output.sweep()
             if runs_locally(pipeline.pipeline):
                 self.output.hold_drafts()
+        # A key for each part spreads them evenly over the workers. They travel as plain tuples, or
+        # the worker that spreads them would first import TensorFlow while all the others wait.
+        keyed = [(part.number, tuple(part)) for part in self.parts]
         return (
             pipeline
-            | "Parts" >> beam.Create(self.parts, reshuffle=False)
-            # A key for each part spreads them evenly over the workers.
-            | "Key" >> beam.WithKeys(lambda part: part.number)
+            | "Parts" >> beam.Create(keyed, reshuffle=False)
             | "Spread" >> beam.GroupByKey()
-            | "Unkey" >> beam.FlatMapTuple(lambda _, parts: parts)
+            | "Unkey" >> beam.FlatMapTuple(lambda _, parts: [Part(*part) for part in parts])
             | "WriteShard" >> beam.ParDo(self.write_shard)
-            | "Collect" >> beam.combiners.ToList()
+            # `ToList` would need side inputs and timestamps, which not every runner has.
+            | "OneKey" >> beam.WithKeys(0)
+            | "Collect" >> beam.GroupByKey()
+            | "Drafts" >> beam.Values()
             | "Publish" >> beam.Map(publish, self.output, self._overwrite)
         )
 

@@ -198,6 +198,8 @@ def long_run(source, tmp_path, out, monkeypatch):
         # A shell stands between the command and each worker.
         yield command, [process for process in family if not process.children()]
     finally:
+        if command.poll() is None:
+            family += command.children(recursive=True)
         for process in family:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
