@@ -9,9 +9,9 @@ PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 CHART = PAGE.with_suffix(".svg")
 
 
-def replace_table(heading, header, rows):
+def replace_table(heading, header, rows, path=PAGE):
     """Replaces the first table under `heading`."""
-    page = PAGE.read_text("utf-8")
+    page = path.read_text("utf-8")
     table = re.compile(r"(?:^\|.*\n)+", re.MULTILINE).search(page, page.index(f"## {heading}\n"))
     lines = "".join(line + "\n" for line in markdown_lines(header, rows))
-    PAGE.write_text(page[: table.start()] + lines + page[table.end() :], "utf-8")
+    path.write_text(page[: table.start()] + lines + page[table.end() :], "utf-8")

@@ -75,9 +75,7 @@ def _text(corpus, kind):
     if kind == "manual":
         return "".join(topics.values())
     if kind in CORPUS_KINDS:
-        return (
-            Path(corpus, f"{kind}.txt").read_text("utf-8") if corpus else _prose(_LANGUAGES[kind])
-        )
+        return Path(corpus, f"{kind}.txt").read_text("utf-8") if corpus else prose(_LANGUAGES[kind])
     rng, words = random.Random(0), _text(corpus, "english").split()
     lines, size = [], 0
     while size < _ENOUGH // 2:
@@ -86,10 +84,10 @@ def _text(corpus, kind):
     return "\n".join(lines)
 
 
-def _prose(languages):
+def prose(languages, characters=_ENOUGH // 2):
     """Paragraphs that take turns between `languages`."""
     rng, paragraphs, size = random.Random(0), [], 0
-    while size < _ENOUGH // 2:
+    while size < characters:
         language = languages[len(paragraphs) % len(languages)]
         space, comma, stop = ("", "，", "。") if language == "zh" else (" ", ", ", ". ")
         words, totals = _word_frequencies(language)
