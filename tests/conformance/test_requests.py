@@ -11,7 +11,7 @@ from tests.support.families import FAMILIES, WITH_TOKENIZERS
 from tests.support.material import PROSE, SHORT_TEXTS, nearly_plain_texts
 
 # Each has other rewrites or another model.
-_DISTINCT = ["RoBERTa", "Llama 3", "Mistral", "BERT uncased", "T5", "cl100k", "Mistral .model"]
+_DISTINCT = ["RoBERTa", "Llama 3", "Mistral", "BERT uncased", "T5", "cl100k", "T5 .model"]
 _NAMES = [
     pytest.param(name, marks=() if name in _DISTINCT else pytest.mark.exhaustive)
     for name in FAMILIES

@@ -155,6 +155,10 @@ def test_rounding_and_resets_of_the_running_score(seed):
         for length in (0, 1, 31, 32, 33, 64, 100, size // 20, size)
     ]
     assert tested.differences([*texts, "a" * (size // 20), "", "b a"]) == []
+    # A small batch takes other routes.
+    for text in texts:
+        for length in (5, 20, 200):
+            assert tested.differences([text[-length:], "a " * (length // 2) + text[-9:]]) == []
     assert tested.differences([""]) == tested.differences([]) == []
 
 

@@ -83,8 +83,9 @@ class PlainText:
         ids, counts, are_right = self._words.of_strings(words)
         if self._late_tokens:
             are_right &= ~tf.reduce_any(tf.strings.regex_full_match(texts, self._late_tokens), 0)
-        lengths = tf.math.unsorted_segment_sum(counts, rows, tf.size(texts))
-        return Tokens(arrays.splits_of(lengths), ids), are_right
+        splits = arrays.splits_of(tf.math.unsorted_segment_sum(counts, rows, tf.size(texts)))
+        tokens, are_confirmed = self._words.model.confirmed(Tokens(splits, ids), words)
+        return tokens, are_right if are_confirmed is True else are_right & are_confirmed
 
 
 def _rewritten(texts: Tensor, rewrites: Sequence[Rewrite]) -> Tensor:

@@ -12,6 +12,7 @@ from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import only_if
 from keras_tokenize.spelling import Spelling
 from keras_tokenize.stages.models.base import Model
+from keras_tokenize.stages.models.unigram import grades
 from keras_tokenize.stages.models.unigram.close_calls import CloseCalls
 from keras_tokenize.stages.models.unigram.cuts import PieceCuts
 from keras_tokenize.stages.models.unigram.few_words import FewWords
@@ -35,6 +36,8 @@ class Unigram(Model):
     For a `.model`, whose sums are float32, `encode` returns each piece packed with its winning
     margin. `in_context` re-checks the close calls and unpacks real ids.
     """
+
+    takes_few_words = True
 
     def __init__(self, model: spec.Unigram, spelling: Spelling) -> None:
         super().__init__()
@@ -71,13 +74,12 @@ class Unigram(Model):
 
         # This is an array because `tf.Module` would look into each item of a list.
         self._likely_words = np.array(_likely_words(pieces, spelling), object)
-        self._cuts = PieceCuts(pieces, literal, self._viterbi.sums_are_exact or model.float32_sums)
-        self.takes_few_words = not model.float32_sums
-        if self.takes_few_words:
-            lattice = self._viterbi.lattice
-            self._few_words = FewWords(pieces, self._byte_level, lattice.scores, lattice.unknown)
-            self.spaces_open_words = self._viterbi.sums_are_exact and self._cuts.spaces_lead
-            self.closing_marks = self._cuts.closing_marks
+        may_restart_sums = self._viterbi.sums_are_exact or model.float32_sums
+        self._cuts = PieceCuts(pieces, literal, may_restart_sums)
+        lattice = self._viterbi.lattice
+        self._few_words = FewWords(pieces, self._byte_level, lattice.scores, lattice.unknown)
+        self.spaces_open_words = may_restart_sums and self._cuts.spaces_lead
+        self.closing_marks = self._cuts.closing_marks
 
     def whole_words(self) -> dict[bytes, int]:
         words = self._likely_words
@@ -100,7 +102,9 @@ class Unigram(Model):
         return self._tokens(units, firsts, pieces, spans)
 
     def encode_few(self, words: Tensor, spans: bool) -> tuple[Tokens, bool]:
-        found, firsts, pieces = self._few_words.best_paths(words)
+        found, firsts, pieces = self._few_words.best_paths(words, self._close_calls is not None)
+        if self._close_calls is not None:
+            return found.tokens(firsts, pieces, spans), True
         ids = arrays.pick(self._ids, pieces)
         tokens = found.tokens(firsts, ids, spans)
         if (unknowns := self._unknowns) is None:
@@ -143,6 +147,15 @@ class Unigram(Model):
             starts=tokens.starts - arrays.take(starts, owners),
             ends=tokens.ends - arrays.take(ends, owners),
         )
+
+    def confirmed(self, rows: Tokens, words: Tensor) -> tuple[Tokens, Tensor | bool]:
+        if self._close_calls is None:
+            return rows, True
+        ids = arrays.pick(self._ids, grades.piece_of(rows.ids))
+        are_right = self._close_calls.are_absent(rows, words)
+        if self._unknowns is not None:
+            are_right &= ~self._unknowns.may_change(ids)
+        return rows._replace(ids=ids), are_right
 
     def _tokens(self, units: Units, firsts: Tensor, pieces: Tensor, spans: bool) -> Tokens:
         ids = arrays.take(self._ids, pieces)

@@ -36,11 +36,7 @@ class CloseCalls(tf.Module):
     ) -> Tokens:
         """The final pieces of each word. The arguments are those of `Model.in_context`."""
         own = Tokens(graded.splits, grades.piece_of(graded.ids))
-        # No running score can be larger than this, whichever way the close calls go.
-        totals = take(arrays.splits_of(take(self._growth, own.ids)), take(own.splits, word_splits))
-        largest = tf.cast(tf.reduce_max(arrays.lengths_of(totals), 0), tf.float32)
-        error, may_reset = self._rounding.limits(PART_UNITS, tf.maximum(largest, 0))
-
+        error, may_reset = self._limits(own.ids, take(own.splits, word_splits))
         close = arrays.few_positions(grades.may_be_within(graded.ids, error))
         owners = arrays.count_below(own.splits, close, inclusive=True) - 1
         is_suspect = arrays.mask_at(owners, tf.size(starts)) | (ends - starts > PART_UNITS)
@@ -61,6 +57,18 @@ class CloseCalls(tf.Module):
             return own.with_rows(words, Tokens(units.splits(firsts), take(last_pieces, lasts)))
 
         return only_if(tf.size(words) > 0, with_suspects, own)
+
+    def are_absent(self, rows: Tokens, words: Tensor) -> Tensor:
+        """Whether none of the strings `words` is a suspect. `rows` holds their graded pieces."""
+        error, may_reset = self._limits(grades.piece_of(rows.ids), rows.splits)
+        is_close = tf.reduce_any(grades.may_be_within(rows.ids, error), 0)
+        return ~(is_close | may_reset | (tf.reduce_max(tf.strings.length(words), 0) > PART_UNITS))
+
+    def _limits(self, pieces: Tensor, row_splits: Tensor) -> tuple[Tensor, Tensor]:
+        """`Rounding.limits` at the largest score that any row can reach, on any close path."""
+        totals = take(arrays.splits_of(take(self._growth, pieces)), row_splits)
+        largest = tf.cast(tf.reduce_max(arrays.lengths_of(totals), 0), tf.float32)
+        return self._rounding.limits(PART_UNITS, tf.maximum(largest, 0))
 
 
 def _gaps(tokens: Tokens, words: Tensor, word_splits: Tensor) -> tuple[Tensor, Tensor, Tensor]:

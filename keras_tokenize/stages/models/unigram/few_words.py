@@ -20,6 +20,7 @@ from keras_tokenize.arrays import Tensor, chains, pick, take
 from keras_tokenize.arrays.filters import keep
 from keras_tokenize.runtime.flow import loop
 from keras_tokenize.stages.models.substrings import Found, Substrings
+from keras_tokenize.stages.models.unigram import grades
 
 _FIRST_ROUNDS = 4  # Enough for most short texts, which then skip the loop.
 
@@ -34,7 +35,7 @@ class FewWords(tf.Module):
         self._substrings = Substrings(pieces, byte_level, lists_units=True)
         self._scores, self._unknown = scores, unknown
 
-    def best_paths(self, words: Tensor) -> tuple[Found, Tensor, Tensor]:
+    def best_paths(self, words: Tensor, graded: bool) -> tuple[Found, Tensor, Tensor]:
         """The substrings, and the first unit and the number of each piece on the best paths."""
         found = self._substrings(words)
         entries = tf.where((found.entries < 0) & (found.sizes < 2), self._unknown, found.entries)
@@ -49,6 +50,10 @@ class FewWords(tf.Module):
         losing = tf.cast(bids < take(best, ends), tf.int32) * limits.MAX_POSITION
         numbers = tf.maximum(tf.range(tf.size(bids)), losing)
         winners = tf.math.unsorted_segment_min(numbers, ends, places)[1:]
+        if graded:
+            # A segment maximum skips the bids that are sent to place -1.
+            rivals = tf.math.unsorted_segment_max(bids, arrays.overwrite(ends, winners, -1), places)
+            pieces = grades.graded(pieces, take(best - rivals, ends))
         previous = tf.concat([[0], take(sources, winners)], 0)
         is_end = chains.reach(previous, found.bounds, 0)
         (path,) = keep(is_end[1:], winners)
