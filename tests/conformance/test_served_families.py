@@ -5,6 +5,7 @@ import pytest
 import keras_tokenize as kt
 from keras_tokenize.serving.linked_ops import ops_of
 from keras_tokenize.verify import verify
+from tests.conformance import report
 from tests.support.exports import DEFAULT_FAMILIES, byte_pair_files, exported
 from tests.support.families import FAMILIES
 from tests.support.material import HARD_TEXTS
@@ -20,7 +21,7 @@ def test_eight_threads_get_the_reference_without_tf_text(name):
 @pytest.mark.parametrize("name", [name for name in FAMILIES if name not in DEFAULT_FAMILIES])
 def test_every_other_family(name, tmp_path):
     family = FAMILIES[name]()
-    kt.export(kt.from_pretrained(family.source), tmp_path)
+    kt.export(report.load(family), tmp_path)
     check_family(tmp_path, family, HARD_TEXTS)
 
 
