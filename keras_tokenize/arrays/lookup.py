@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from keras_tokenize.arrays import Tensor
+from keras_tokenize.runtime.tables import free_with_handle
 
 
 class StaticTable(tf.Module):
@@ -22,6 +23,7 @@ class StaticTable(tf.Module):
         initializer = tf.lookup.KeyValueTensorInitializer(keys, values)
         self._table = tf.lookup.StaticHashTable(initializer, default)
         self._default = np.array(default, self._table.value_dtype.as_numpy_dtype)
+        free_with_handle(self._table.resource_handle)
 
     def lookup(self, keys: Tensor) -> Tensor:
         # The table's own method would make the default one more argument of every call.

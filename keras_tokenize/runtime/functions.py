@@ -1,15 +1,20 @@
 """Functions that are traced once, and then shared by eager calls and by every graph."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import cache, cached_property
 from typing import Any, ClassVar
 
 import tensorflow as tf
 
-from keras_tokenize.runtime import Tensor
+from keras_tokenize.runtime import Tensor, datasets, tables
 from keras_tokenize.runtime.mode import is_plain
 
 _LOOPS = ("While", "StatelessWhile")
+_WITHOUT_OPTIMIZER = tf.compat.v1.ConfigProto(
+    graph_options={"rewrite_options": {"disable_meta_optimizer": True}}
+).SerializeToString()
+_IS_INSIDE_FUNCTION = ContextVar("is_inside_function", default=False)
 
 
 class Function:
@@ -21,7 +26,6 @@ class Function:
 
     _executor = ""
     _attributes: ClassVar[dict[str, bool]] = {}
-    _config = b""
 
     def __init__(self, function: Callable[..., Any], *signature: tf.DType | tf.TensorSpec) -> None:
         self._function = function
@@ -42,14 +46,23 @@ class Function:
 
         attributes = None if plain else self._attributes
         function = tf.function(on_cpu, autograph=False, experimental_attributes=attributes)
-        with tf.experimental.function_executor_type("" if plain else self._executor):
-            return function.get_concrete_function(*self._signature)
+        token = _IS_INSIDE_FUNCTION.set(True)
+        try:
+            with tf.experimental.function_executor_type("" if plain else self._executor):
+                return function.get_concrete_function(*self._signature)
+        finally:
+            _IS_INSIDE_FUNCTION.reset(token)
 
     def __call__(self, *arguments: Any) -> Any:
         if tf.executing_eagerly():
             return self._call_eagerly(*arguments)
         graph = self._graph
-        results = self._call_in_graph(*arguments, *graph.captured_inputs)
+        in_dataset = False
+        if not _IS_INSIDE_FUNCTION.get():
+            in_dataset = datasets.prepare_for_call()
+            if (keeper := tables.keeper_of(graph.captured_inputs)) is not None:
+                tf.compat.v1.get_default_graph().capture(keeper)
+        results = self._call_in_graph([*arguments, *graph.captured_inputs], in_dataset)
         for result, output in zip(results, graph.outputs, strict=True):
             result.set_shape(output.shape)
         remaining = iter(results)
@@ -60,13 +73,26 @@ class Function:
     def _call_eagerly(self, *arguments: Any) -> Any:
         return self._graph(*arguments)
 
-    def _call_in_graph(self, *inputs: Tensor) -> list[Tensor]:
+    def _call_in_graph(self, inputs: list[Tensor], in_dataset: bool) -> list[Tensor]:
+        if not in_dataset:
+            return self._partitioned_call(inputs, b"")
+        # Each new iterator sets the call up again. A `Case` with one branch makes that cheapest,
+        # since it neither places nor optimizes the function.
+        if not datasets.has_one_cpu():
+            return self._partitioned_call(inputs, _WITHOUT_OPTIMIZER)
+        with tf.device("/CPU:0"):
+            return tf.raw_ops.StatelessCase(
+                branch_index=0, input=inputs, Tout=self._dtypes, branches=[self._graph]
+            )
+
+    def _partitioned_call(self, inputs: list[Tensor], config: bytes) -> list[Tensor]:
         return tf.raw_ops.PartitionedCall(
-            args=inputs,
-            Tout=[output.dtype for output in self._graph.outputs],
-            f=self._graph,
-            config_proto=b"" if is_plain() else self._config,
+            args=inputs, Tout=self._dtypes, f=self._graph, config_proto=config
         )
+
+    @property
+    def _dtypes(self) -> list[tf.DType]:
+        return [output.dtype for output in self._graph.outputs]
 
     @property
     def outputs(self) -> Any:
@@ -78,10 +104,10 @@ class SeparateFunction(Function):
     """A function that is not inlined, so a caller that skips it does not pay for its ops."""
 
     _attributes: ClassVar = {"_noinline": True}
-    # The graph optimizer has already been through it, as part of its caller.
-    _config = tf.compat.v1.ConfigProto(
-        graph_options={"rewrite_options": {"disable_meta_optimizer": True}}
-    ).SerializeToString()
+
+    def _call_in_graph(self, inputs: list[Tensor], in_dataset: bool) -> list[Tensor]:
+        # The graph optimizer has already been through it, as part of its caller.
+        return self._partitioned_call(inputs, b"" if is_plain() else _WITHOUT_OPTIMIZER)
 
 
 class SerialFunction(Function):
@@ -110,21 +136,21 @@ class SerialFunction(Function):
     def _caller(self) -> Function:
         return Function(self, *self._signature)
 
-    def _call_in_graph(self, *inputs: Tensor) -> list[Tensor]:
+    def _call_in_graph(self, inputs: list[Tensor], in_dataset: bool) -> list[Tensor]:
         """Maps the function over a batch of one.
 
         `MapDefun` is the only op that can both pick the executor and keep each kernel from
         splitting its own work over the thread pool.
         """
         if is_plain():
-            return super()._call_in_graph(*inputs)
+            return super()._call_in_graph(inputs, in_dataset)
         graph = self._graph
         graph.add_to_graph()
         executor = tf.compat.v1.AttrValue(s=self._executor.encode())
         results = tf.raw_ops.MapDefun(
             arguments=[tf.expand_dims(inputs[0], 0)],
             captured_inputs=inputs[1:],
-            output_types=[output.dtype for output in graph.outputs],
+            output_types=self._dtypes,
             output_shapes=[output.shape for output in graph.outputs],
             f=tf.compat.v1.NameAttrList(name=graph.name, attr={"_executor": executor}),
             max_intra_op_parallelism=1,
