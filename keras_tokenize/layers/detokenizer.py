@@ -1,5 +1,6 @@
 """The layer from ids to text."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,7 @@ from keras_tokenize.layers.tokenizer import Tokenizer
 from keras_tokenize.layers.tokenizer_wrapper import TokenizerWrapper
 from keras_tokenize.pipeline import Pipeline
 from keras_tokenize.runtime.functions import AnyRankFunction, SerialFunction
+from keras_tokenize.stages.decoders.stream import Stream
 from keras_tokenize.stages.decoders.token_table import UnknownIds
 
 
@@ -68,7 +70,8 @@ class Detokenizer(TokenizerWrapper):
 
         Args:
             ids: All of each row's ids so far.
-            emitted: What the last step returned: how many bytes of each row it has handed out.
+            emitted: What the last step returned, which marks its place in each row. At the first
+                step it is 0, or a number of bytes to leave out, such as those of a prompt.
             final: True, for all rows or for each, once no more ids follow. Nothing then waits.
             mask: Zero or false for padding. By default the Keras mask of `ids`.
 
@@ -98,24 +101,27 @@ class Detokenizer(TokenizerWrapper):
 def _trace_step(
     pipeline: Pipeline, skip_special_tokens: bool, unknown_ids: UnknownIds
 ) -> Callable[..., Any]:
-    def step_rows(ids: Tensor, splits: Tensor, emitted: Tensor, final: Tensor) -> Any:
-        shape = tf.shape(splits) - 1
-        emitted, is_open = tf.broadcast_to(emitted, shape), ~tf.broadcast_to(final, shape)
-        texts = pipeline.decoder.settled(ids, splits, skip_special_tokens, is_open, unknown_ids)
-        lengths = tf.strings.length(texts)
-        starts = tf.clip_by_value(emitted, 0, lengths)
-        return tf.strings.substr(texts, starts, lengths - starts), tf.maximum(emitted, lengths)
+    stream = Stream(pipeline.decoder, skip_special_tokens, unknown_ids)
 
-    rows = SerialFunction(step_rows, tf.int64, tf.int32, tf.int32, tf.bool)
+    @functools.cache
+    def serial(dtype: tf.DType) -> SerialFunction:
+        """One for each type of ids, since a cast would read all of them at every step."""
+        return SerialFunction(stream, tf.int32, dtype, tf.int32, tf.bool)
+
+    def step_rows(ids: Tensor, splits: Tensor, emitted: Tensor, final: Tensor) -> Any:
+        emitted, final = tf.cast(emitted, tf.int32), tf.cast(final, tf.bool)
+        return serial(ids.dtype)(splits, ids, tf.reshape(emitted, [-1]), tf.reshape(final, [-1]))
+
+    # Ragged ids skip the outer trace, but the rest need not.
+    rows = AnyRankFunction(step_rows)
 
     def step(ids: Tensor, mask: Tensor | None, emitted: Tensor, final: Tensor) -> Any:
-        values, splits = shapes.flat_ids(ids, mask)
-        pieces, emitted = rows(
-            tf.cast(values, tf.int64),
-            splits,
-            tf.reshape(tf.cast(emitted, tf.int32), [-1]),
-            tf.reshape(tf.cast(final, tf.bool), [-1]),
-        )
+        pieces, emitted = rows(*shapes.flat_ids(ids, mask), _flat(emitted), _flat(final))
         return shapes.strings_like(ids, pieces), shapes.strings_like(ids, emitted)
 
     return AnyRankFunction(step)
+
+
+def _flat(values: Any) -> Any:
+    """For ids with two ragged axes, a step returns `emitted` as a ragged tensor."""
+    return getattr(values, "flat_values", values)

@@ -62,8 +62,31 @@ def test_a_step_holds_back_only_the_unfinished_character():
     layer = kt.Detokenizer(tokenizer("RoBERTa"), skip_special_tokens=True)
     assert streamed(layer.step, [ids]) == [("", "Hi", " ", "😀", " there", "")]
     piece, emitted = layer.step(ids[:3])
-    assert (piece.numpy(), emitted.numpy()) == (b"Hi ", 3)
+    assert piece.numpy() == b"Hi "
     assert layer.step(ids[:3], emitted, final=True)[0].numpy().decode() == "\ufffd"
+
+
+def test_a_count_of_bytes_leaves_out_a_prompt():
+    (ids,) = FAMILIES["RoBERTa"]().ids(["Hi there, you"])
+    layer, emitted, pieces = kt.Detokenizer(tokenizer("RoBERTa"), True), len("Hi the"), []
+    for end in range(1, len(ids) + 1):
+        piece, emitted = layer.step(np.array(ids[:end], "uint16"), emitted)
+        pieces.append(piece.numpy())
+    assert pieces == [b"", b"", b"re", b",", b" you", b""]
+
+
+@pytest.mark.parametrize("layout", ["masked", "padded on the left", "special padding"])
+def test_a_stream_may_fill_a_padded_matrix(layout):
+    tok, text = tokenizer("RoBERTa"), "Hi 😀 there"
+    (ids,) = FAMILIES["RoBERTa"]().ids([text])
+    layer, emitted, pieces = kt.Detokenizer(tok, True), 0, []
+    for end in range(1, len(ids) + 1):
+        sides = (len(ids) - end, 0) if layout == "padded on the left" else (0, len(ids) - end)
+        row = np.pad(ids[:end], sides, constant_values=tok.token_to_id("<pad>"))
+        mask = None if layout == "special padding" else [np.pad([1] * end, sides).tolist()]
+        piece, emitted = layer.step(row[None], emitted, mask=mask)
+        pieces += strings(piece)
+    assert "".join(pieces) == text
 
 
 def test_the_step_exports(tmp_path):

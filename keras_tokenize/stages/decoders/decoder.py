@@ -15,6 +15,7 @@ from keras_tokenize import arrays
 from keras_tokenize import spec as specs
 from keras_tokenize.arrays import Tensor, after, positions, take
 from keras_tokenize.errors import Refusal
+from keras_tokenize.stages.decoders.anchors import Anchors, has_barrier, is_finished
 from keras_tokenize.stages.decoders.byte_fallback import merge_byte_runs, read_byte_tokens
 from keras_tokenize.stages.decoders.sentencepiece import SentencePieceDecoder
 from keras_tokenize.stages.decoders.surfaces import surfaces
@@ -79,6 +80,16 @@ class Decoder(tf.Module):
             texts = rewrite(tf.where(is_open, rewrite.without_open_match(texts), texts), True, True)
         return texts
 
+    @property
+    def known_ids(self) -> KnownIds:
+        return self._decode.known
+
+    def anchors(self) -> Anchors:
+        """Where a stream may start to decode. This runs eagerly."""
+        if self._is_sentencepiece:
+            return self._decode.anchors([rewrite.touched for rewrite in self._rewrites])
+        return self._decode.anchors()
+
 
 class _Steps(tf.Module):
     """Every decoder but that of `sentencepiece`."""
@@ -88,7 +99,7 @@ class _Steps(tf.Module):
         tokens = list(spec.tokens)
         for index, token in normalized_added.items():
             tokens[index] = token
-        self._known = KnownIds(tokens, {add.content for add in spec.added_tokens if add.special})
+        self.known = KnownIds(tokens, {add.content for add in spec.added_tokens if add.special})
         tokens.append(STAND_IN)
         self._size = len(tokens)
 
@@ -141,7 +152,7 @@ class _Steps(tf.Module):
         unknown_ids: UnknownIds,
         is_open: Tensor | None = None,
     ) -> Tensor:
-        entries, splits = self._known(ids, splits, skip_special_tokens, unknown_ids)
+        entries, splits = self.known(ids, splits, skip_special_tokens, unknown_ids)
         if self._groups_repeats:
             entries, splits = _without_repeats(entries, splits)
         is_first = arrays.mask_at(splits, tf.size(entries))
@@ -160,8 +171,7 @@ class _Steps(tf.Module):
         else:
             tokens, splits = _fused(tokens, splits, self._merge, raw_bytes, is_open)
         is_fused = self._is_byte is None
-        # A whole text takes the closing replacements in one step. A stream holds back for each.
-        closing = self._closing_replacements if is_open is None else ()
+        closing = self._closing_replacements
         count = len(self._later_steps) - len(closing)
         for step, rewrite in zip(self._later_steps[:count], self._later_rewrites, strict=False):
             if not isinstance(step, specs.Fuse):
@@ -173,7 +183,31 @@ class _Steps(tf.Module):
             if isinstance(step, _MERGING):
                 tokens, splits = _fused(tokens, splits, step, raw_bytes, is_open)
         texts = Text(tokens.data, take(tokens.bounds, splits)).strings()
-        return replace_in_turn(texts, closing) if closing else texts
+        return replace_in_turn(texts, closing, is_open) if closing else texts
+
+    def anchors(self) -> Anchors:
+        later = [
+            rewrite
+            for step, rewrite in zip(self._later_steps, self._later_rewrites, strict=True)
+            if not isinstance(step, specs.Fuse)
+        ]
+        tokens = self._table.whole()
+        only_joins = not later and isinstance(self._merge, specs.Fuse)
+        mask = has_barrier(tokens, [rewrite.touched for rewrite in later]) | only_joins
+        if self._is_byte is not None:
+            mask &= ~self._is_byte.numpy()
+        # A stream's first token is rewritten as a row's first, and its last one may be unsettled.
+        # Where that can change the text after it, neither counts.
+        reads_first = self._reads_first or any(rewrite.reads_first for rewrite in later)
+        needed = 1 + (reads_first and not only_joins) + self._reads_last
+        if self._groups_repeats and needed > 1:
+            mask[:] = False  # Two anchors could turn out to be one.
+        is_plain = (
+            mask & is_finished(tokens) & (not (later or self._reads_last or self._groups_repeats))
+        )
+        # An id counts only if it does so in every place of a row.
+        mask, is_plain = (each.reshape(-1, self._size).all(0) for each in (mask, is_plain))
+        return Anchors(mask, needed, is_plain, tokens)
 
     def _settled_entries(
         self, entries: Tensor, splits: Tensor, is_open: Tensor
@@ -223,7 +257,7 @@ def _closing_replacements(steps: Sequence[object]) -> tuple[specs.Replace, ...]:
 def _fused(
     tokens: Text, splits: Tensor, step: object, raw_bytes: bool, is_open: Tensor | None
 ) -> tuple[Text, Tensor]:
-    """Each row as one token. A step that joins bytes makes it made valid UTF-8."""
+    """Each row as one token. A step that joins bytes makes it valid UTF-8."""
     text = Text(tokens.data, take(tokens.bounds, splits))
     if isinstance(step, specs.Utf8Decoder) and not raw_bytes:
         kept = positions(~ill_formed(text))

@@ -14,8 +14,10 @@ from keras_tokenize import arrays
 from keras_tokenize import spec as specs
 from keras_tokenize.arrays import Tensor, count_below, positions, take
 from keras_tokenize.formats.sentencepiece_model import BYTE_PIECES
+from keras_tokenize.stages.decoders.anchors import Anchors, has_barrier, is_finished
 from keras_tokenize.stages.decoders.token_table import STAND_IN, KnownIds, TokenTable, UnknownIds
 from keras_tokenize.text import Text
+from keras_tokenize.text.char_sets import CharSet
 from keras_tokenize.text.utf8 import replace_invalid
 
 
@@ -42,7 +44,7 @@ class SentencePieceDecoder(tf.Module):
             pieces = tuple(token or "" for token in tokens)
             fixed = _fixed_surfaces(decoder, pieces)
             specials |= {pieces[index] for index in (decoder.unk_id, *decoder.control_ids)}
-        self._known = KnownIds(tokens, specials)
+        self.known = KnownIds(tokens, specials)
         self._has_bytes = decoder.byte_fallback
 
         names = [token or "" for token in (*tokens, STAND_IN)]
@@ -70,7 +72,7 @@ class SentencePieceDecoder(tf.Module):
         unknown_ids: UnknownIds,
     ) -> Tensor:
         """A string for each row of `ids`."""
-        ids, splits = self._known(ids, splits, skip_special_tokens, unknown_ids)
+        ids, splits = self.known(ids, splits, skip_special_tokens, unknown_ids)
         count = tf.size(ids)
         openers = tf.concat([positions(take(self._opens, ids)), [count]], 0)
         parts = splits
@@ -89,6 +91,13 @@ class SentencePieceDecoder(tf.Module):
         breaks = positions(tf.concat([is_empty | arrays.mask_at(splits, count), [True]], 0))
         text = replace_invalid(Text(tokens.data, take(tokens.bounds, breaks)), per_byte=True)
         return Text(text.data, take(text.bounds, count_below(breaks, splits))).strings()
+
+    def anchors(self, touched: Sequence[CharSet]) -> Anchors:
+        """`touched` is what the steps after this one can match. This one drops leading spaces."""
+        tokens = self._table.whole()
+        mask = has_barrier(tokens, [*touched, CharSet.of(" ")])
+        is_plain = mask & is_finished(tokens) & (not touched and self._restarts is None)
+        return Anchors(mask, 1, is_plain, tokens)
 
 
 def _fixed_surfaces(decoder: specs.SentencePieceDecoder, pieces: Sequence[str]) -> dict[str, bytes]:

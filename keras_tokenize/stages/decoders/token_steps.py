@@ -18,6 +18,7 @@ from keras_tokenize.errors import Refusal
 from keras_tokenize.regex import Matcher
 from keras_tokenize.spelling import BYTE_ALPHABET
 from keras_tokenize.text import Text, between
+from keras_tokenize.text.char_sets import ANY, CharSet, named
 from keras_tokenize.text.edits import Edits, splice
 
 _MAX_STRIP = 1000  # RE2's largest count of repeats.
@@ -51,6 +52,8 @@ class Rewrite(tf.Module):
         self.can_stream = (
             isinstance(step, spec.Metaspace | spec.StripDecoder) or step == spec.STRIP_WHITE_SPACE
         )
+        if step == spec.STRIP_WHITE_SPACE:
+            return
         if isinstance(step, spec.Replace) and step.pattern.is_regex:
             self._matcher = Matcher(step.pattern, "decoder.pattern")
         elif isinstance(step, spec.Replace):
@@ -58,17 +61,23 @@ class Rewrite(tf.Module):
         elif isinstance(step, spec.StripDecoder) and max(step.start, step.stop) > _MAX_STRIP:
             raise Refusal("decoder", step, f"start and stop may be at most {_MAX_STRIP}.")
 
+    @property
+    def touched(self) -> CharSet:
+        """The characters that this step may remove, or match as part of a pattern."""
+        match self._step:
+            case spec.STRIP_WHITE_SPACE:
+                return named("onig_space") | CharSet.of("\x1c\x1d\x1e\x1f")
+            case spec.Replace(pattern=pattern) if not pattern.is_regex:
+                return CharSet.of(pattern.text)
+            case spec.Metaspace(replacement=chars) | spec.StripDecoder(content=chars):
+                return CharSet.of(chars)
+        return ANY
+
     def without_open_match(self, texts: Tensor) -> Tensor:
         """Drops a text's end where more text could complete it to the pattern of a `Replace`."""
         if not isinstance(self._step, spec.Replace) or self._step.pattern.is_regex:
             return texts
-        pattern = self._step.pattern.text
-        if not (starts := [_literal(pattern[:size]) for size in range(1, len(pattern))]):
-            return texts
-        # Whole matches are stepped over, since the next match cannot begin inside one.
-        return tf.strings.regex_replace(
-            texts, rf"({_literal(pattern)})|(?:{'|'.join(starts)})\z", r"\1"
-        )
+        return _without_open_match(texts, self._step.pattern.text)
 
     def __call__(self, tokens: Tensor, is_first: Tensor | bool, is_last: Tensor | bool) -> Tensor:
         match self._step:
@@ -94,6 +103,13 @@ class Rewrite(tf.Module):
                 return _replace(_rewritten(kept, _CLEAN_UP), delimiter, " ") if cleanup else kept
             case spec.StripDecoder(content=content, start=start, stop=stop):
                 return strip(tokens, content, start, stop)
+            case spec.STRIP_WHITE_SPACE:
+                # RE2 reads only the two ends, where a `Matcher` would read the whole text.
+                spans = (
+                    _literal(chr(a)) + "-" + _literal(chr(b - 1)) for a, b in self.touched.ranges
+                )
+                spaces = f"[{''.join(spans)}]+"
+                return _without(tokens, rf"\A{spaces}", rf"{spaces}\z")
             case spec.Replace(pattern=pattern, content=content) if pattern.is_regex:
                 text = Text.from_strings(tokens)
                 return splice(text, Edits(*self._matcher(text), tf.constant(content))).strings()
@@ -105,12 +121,30 @@ class Rewrite(tf.Module):
 
 def strip(strings: Tensor, char: str, start: int, stop: int) -> Tensor:
     """Removes up to `start` of `char` from the front of each string, and `stop` from its end."""
-    for count, pattern in ((start, "^{}{{1,{}}}"), (stop, "{}{{1,{}}}$")):
-        if count:
-            strings = tf.strings.regex_replace(
-                strings, pattern.format(_literal(char), count), "", replace_global=False
-            )
+    sides = (start, "^{}{{1,{}}}"), (stop, "{}{{1,{}}}$")
+    return _without(
+        strings, *(side.format(_literal(char), count) for count, side in sides if count)
+    )
+
+
+def _without(strings: Tensor, *patterns: str) -> Tensor:
+    """Removes the first match of each pattern."""
+    for pattern in patterns:
+        strings = tf.strings.regex_replace(strings, pattern, "", replace_global=False)
     return strings
+
+
+def _without_open_match(texts: Tensor, pattern: str) -> Tensor:
+    if not (starts := _proper_prefixes(pattern)):
+        return texts
+    # Whole matches are stepped over, since the next match cannot begin inside one.
+    return tf.strings.regex_replace(
+        texts, rf"({_literal(pattern)})|(?:{'|'.join(starts)})\z", r"\1"
+    )
+
+
+def _proper_prefixes(pattern: str) -> list[str]:
+    return [_literal(pattern[:size]) for size in range(1, len(pattern))]
 
 
 def _either(
@@ -137,20 +171,39 @@ def _spaced(tokens: Tensor, prefix: str) -> Tensor:
     return tf.strings.substr(" " + tokens, starts, tf.strings.length(tokens) + 1 - starts)
 
 
-def replace_in_turn(strings: Tensor, steps: Sequence[spec.Replace]) -> Tensor:
-    """Applies `Replace` steps whose patterns are strings, and not empty ones."""
+def replace_in_turn(
+    strings: Tensor, steps: Sequence[spec.Replace], is_open: Tensor | None = None
+) -> Tensor:
+    """Applies `Replace` steps whose patterns are strings, and not empty ones.
+
+    Where `is_open`, each step first drops an end that more text could complete to its pattern.
+    """
     rules = [(_literal(s.pattern.text), s.content.replace("\\", "\\\\")) for s in steps]
-    return _rewritten(strings, rules)
+    if is_open is None:
+        return _rewritten(strings, rules)
+    ends = [prefix for step in steps for prefix in _proper_prefixes(step.pattern.text)]
+    at = _matching(strings, [*(rf"{pattern}\C*" for pattern, _ in rules), *ends])
+    found, is_open = (
+        tf.gather_nd(strings, at),
+        tf.gather_nd(tf.broadcast_to(is_open, tf.shape(strings)), at),
+    )
+    for step, rule in zip(steps, rules, strict=True):
+        found = tf.where(is_open, _without_open_match(found, step.pattern.text), found)
+        found = tf.strings.regex_replace(found, *rule)
+    return tf.tensor_scatter_nd_update(strings, at, found)
 
 
 def _rewritten(strings: Tensor, rules: Sequence[tuple[str, str]]) -> Tensor:
-    """Most strings match no rule, and one pass finds those that do."""
-    any_rule = "|".join(pattern for pattern, _ in rules)
-    at = tf.where(tf.strings.regex_full_match(strings, rf"\C*(?:{any_rule})\C*"))
+    at = _matching(strings, [rf"(?:{'|'.join(pattern for pattern, _ in rules)})\C*"])
     found = tf.gather_nd(strings, at)
     for pattern, rewrite in rules:
         found = tf.strings.regex_replace(found, pattern, rewrite)
     return tf.tensor_scatter_nd_update(strings, at, found)
+
+
+def _matching(strings: Tensor, endings: Sequence[str]) -> Tensor:
+    """Most strings need no rule, and one pass finds those that end in one of these patterns."""
+    return tf.where(tf.strings.regex_full_match(strings, rf"\C*(?:{'|'.join(endings)})"))
 
 
 def _alphabet_to_bytes(text: Text) -> Text:

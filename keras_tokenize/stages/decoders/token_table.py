@@ -37,32 +37,41 @@ class KnownIds(tf.Module):
         kind_of = {None: _UNKNOWN} | dict.fromkeys(special_tokens, _SPECIAL)
         kinds = [kind_of.get(token, _ORDINARY) for token in tokens]
         self._kinds = tf.constant(np.array([_UNKNOWN, *kinds, _UNKNOWN], np.uint8))
-        self._size = len(tokens)
+        self.size = len(tokens)
         self._has_gaps = _UNKNOWN in kinds
 
     def __call__(
         self, ids: Tensor, splits: Tensor, skip_special_tokens: bool, unknown_ids: UnknownIds
     ) -> tuple[Tensor, Tensor]:
         """`ids`, which may be int64, as int32, and their splits."""
-        clipped = tf.cast(tf.maximum(tf.minimum(ids, self._size), -1), tf.int32)
+        clipped = self.clipped(ids)
         if self._has_gaps or skip_special_tokens:
             kinds = take(self._kinds, clipped + 1)
             is_unknown = tf.equal(kinds, _UNKNOWN)
         else:
-            is_unknown = (clipped < 0) | (clipped >= self._size)
+            is_unknown = (clipped < 0) | (clipped >= self.size)
         if unknown_ids == "fail":
             unknown = take(ids, positions(is_unknown)[:1])
-            reason = f" is not in the vocabulary, whose largest id is {self._size - 1}."
+            reason = f" is not in the vocabulary, whose largest id is {self.size - 1}."
             with requiring(tf.equal(tf.size(unknown), 0), "Id ", unknown, reason):
                 ids = tf.identity(clipped)
         else:
-            ids = tf.where(is_unknown, self._size, clipped)
+            ids = tf.where(is_unknown, self.size, clipped)
         dropped = [is_unknown] if unknown_ids == "skip" else []
         dropped += [tf.equal(kinds, _SPECIAL)] if skip_special_tokens else []
         if not dropped:
             return ids, splits
         kept = positions(~(dropped[0] | dropped[-1]))
         return take(ids, kept), arrays.count_below(kept, splits)
+
+    def clipped(self, ids: Tensor) -> Tensor:
+        """`ids` as int32, with -1 and `size` for all that are out of range."""
+        return tf.cast(tf.maximum(tf.minimum(ids, self.size), -1), tf.int32)
+
+    def ordinary_and_special(self) -> tuple[np.ndarray, np.ndarray]:
+        """Two masks of the ids from -1 to `size`."""
+        kinds = self._kinds.numpy()
+        return kinds == _ORDINARY, kinds == _SPECIAL
 
 
 class TokenTable(tf.Module):
@@ -74,6 +83,9 @@ class TokenTable(tf.Module):
         self._data, self._bounds = text.data, text.bounds
         longest = int(tf.reduce_max(tf.concat([[1], arrays.lengths_of(text.bounds)], 0)))
         self._count_that_fits = limits.MAX_BATCH_BYTES // longest
+
+    def whole(self) -> Text:
+        return Text(self._data, self._bounds)
 
     def __call__(self, entries: Tensor) -> Text:
         """A text with one row for each of `entries`."""

@@ -11,6 +11,8 @@ from tokenizers import decoders as hf
 
 from keras_tokenize import spec
 from keras_tokenize.stages.decoders import Decoder
+from keras_tokenize.stages.decoders.stream import Stream
+from keras_tokenize.stages.decoders.token_steps import Rewrite
 
 WORDS = [
     *["a", "b", "▁a", "▁", "▁▁b▁", "##a", "##", "#", "a</w>", "</w>", "a</w>b", "</", "w>", " "],
@@ -37,6 +39,12 @@ STEPS = {
 }
 # The reference panics when this one meets a token of spaces alone.
 STRIP_END = {"end": (hf.Strip(" ", 1, 2), spec.StripDecoder(" ", 1, 2))}
+# What `transformers` does after decoding.
+FINAL_STEPS = {
+    "dot": (hf.Replace(" .", "."), spec.Replace(spec.Pattern(" ."), ".")),
+    "quote": (hf.Replace(" ' ", "'"), spec.Replace(spec.Pattern(" ' "), "'")),
+    "ends": (hf.Replace(Regex(r"\A\s+|\s+\z"), ""), spec.STRIP_WHITE_SPACE),
+}
 VOCAB = {word: index for index, word in enumerate(WORDS)}
 STREAMING = [
     *[None, "", "bytes", "meta", "never", "piece", "plain", "suffix", "long", "empty", "regex"],
@@ -47,7 +55,7 @@ WHOLE_ONLY = ["fuse empty", "fuse regex", "fallback suffix", "fuse piece bytes"]
 
 
 def steps_of(names, side):
-    return [(STEPS | STRIP_END)[name][side] for name in names.split()]
+    return [(STEPS | STRIP_END | FINAL_STEPS)[name][side] for name in names.split()]
 
 
 def reference_for(names):
@@ -78,8 +86,8 @@ def random_rows(count):
 
 
 def flat(rows):
-    ragged = tf.ragged.constant(rows, tf.int32, ragged_rank=1, row_splits_dtype=tf.int32)
-    return ragged.values, ragged.row_splits
+    splits = [0, *itertools.accumulate(map(len, rows))]
+    return tf.constant([*itertools.chain(*rows)], tf.int32), tf.constant(splits)
 
 
 def strings(tensor):
@@ -129,6 +137,62 @@ def test_settled_text_starts_the_whole_text(names):
     assert sum(map(len, settled)) > sum(map(len, wholes)) / 10
     closed = decoder.settled(*flat(rows), True, tf.constant(False))
     assert strings(closed) == reference.decode_batch(rows, True)
+
+
+CLEANED = ["piece fuse dot quote", "bytes long ends dot quote", "suffix fuse dot"]
+
+
+def step(stream, rows, emitted, final):
+    ids, splits = flat(rows)
+    pieces, emitted = stream(splits, ids, tf.constant(emitted), tf.constant(final))
+    return strings(pieces), emitted.numpy()
+
+
+@pytest.mark.parametrize("skip", [False, True])
+@pytest.mark.parametrize("names", STREAMING + CLEANED)
+def test_a_stream_gives_all_settled_text_at_once(names, skip):
+    rng, decoder = random.Random(0), decoder_for(names)
+    stream, parts = Stream(decoder, skip, "fail"), random_rows(400)
+    rows = [rng.choice(parts) + rng.choice(parts) + rng.choice(parts) for _ in range(1500)]
+    ends, texts, emitted = [0] * len(rows), [""] * len(rows), [0]
+    for turn in range(8):
+        ends = [end + rng.choice([0, 1, 1, 3]) if turn < 6 else None for end in ends]
+        prefixes = [row[:end] for row, end in zip(rows, ends, strict=True)]
+        pieces, emitted = step(stream, prefixes, emitted, [turn >= 6])
+        texts = list(map(str.__add__, texts, pieces))
+        if turn == 5:
+            assert texts == strings(decoder.settled(*flat(prefixes), skip, tf.constant(True)))
+    assert texts == reference_for(names).decode_batch(rows, skip)
+
+
+@pytest.mark.parametrize("names", [None, "bytes", "meta", "piece", "meta bytes", "fallback"])
+def test_plain_ids_are_looked_up(names, monkeypatch):
+    decoder, reference = decoder_for(names), reference_for(names)
+    stream, plain = Stream(decoder, False, "fail"), decoder.anchors().is_plain.nonzero()[0].tolist()
+    rows = [[*start, a, b] for start in ([], [VOCAB["Ã"]]) for a in plain for b in plain]
+    starts, emitted = step(stream, [row[:-1] for row in rows], [0], [False])
+    monkeypatch.delattr(Stream, "_decoded")
+    pieces, emitted = step(stream, rows, emitted, [False])
+    assert list(map(str.__add__, starts, pieces)) == reference.decode_batch(rows, False)
+    monkeypatch.undo()
+    assert set(step(stream, rows, emitted, [True])[0]) == {""}
+
+
+@pytest.mark.parametrize("names", ["bytes", "piece", "space fallback fuse strip", *CLEANED])
+def test_a_step_reads_only_the_end_of_a_row(names):
+    """Reading an id that is not in the vocabulary would be an error."""
+    stream, a, special = Stream(decoder_for(names), True, "fail"), VOCAB["b"], len(WORDS)
+    rows = [[a] * 99, [a] * 50 + [special] * 49]
+    _, emitted = step(stream, rows, [0], [False, True])
+    rows = [[-1] * 90 + [a] * 10, [-1] * 99 + [special]]
+    assert step(stream, rows, emitted, [False, True])[0] == [" b" if "piece" in names else "b", ""]
+
+
+def test_strips_white_space_as_python_does():
+    chars = [chr(point) for point in range(0x3100)]
+    texts = [f"{char} a{char}b{char}" for char in chars] + chars
+    stripped = Rewrite(spec.STRIP_WHITE_SPACE)(tf.constant(texts), True, True)
+    assert strings(stripped) == [text.strip() for text in texts]
 
 
 @pytest.mark.parametrize("names", WHOLE_ONLY)

@@ -1,0 +1,125 @@
+"""A step of a generation, in time that does not grow with the row.
+
+A row is decoded from a few ids before its new ones, once without the new ids and once with them.
+The difference is the new text. Most often each row has one new id, whose text is simply looked up.
+
+ids     "Say"  " hi"  " F0 9F"  "98 80"      the last id is new, and the one before is an anchor
+old                   " "
+new                   " 😀"                  piece  "😀"
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from keras_tokenize import arrays
+from keras_tokenize.arrays import Tensor, positions, take
+from keras_tokenize.runtime.flow import branch, loop, only_if
+from keras_tokenize.stages.decoders.decoder import Decoder
+from keras_tokenize.stages.decoders.token_table import UnknownIds
+
+
+class Stream:
+    """Calling it gives each row's new text, and the row's next `emitted`.
+
+    An `emitted` below zero is `~(2 * ids that were read + whether the row was final)`. Any other is
+    a number of bytes to leave out at the start of the row's text.
+    """
+
+    def __init__(
+        self, decoder: Decoder, skip_special_tokens: bool, unknown_ids: UnknownIds
+    ) -> None:
+        self._decoder, self._unknown_ids = decoder, unknown_ids
+        self._skips = skip_special_tokens
+        with tf.init_scope(), tf.device("/CPU:0"):
+            anchors, known = decoder.anchors(), decoder.known_ids
+            is_ordinary, is_special = known.ordinary_and_special()
+            is_shown = is_ordinary | (is_special & (not skip_special_tokens))
+            self._needed = anchors.needed
+            # As in `known`, the first and the last entry stand for all ids that are out of range.
+            is_anchor = np.pad(anchors.mask[: known.size], 1) & is_shown
+            self._is_anchor = arrays.constant(is_anchor, np.int32)
+            self._is_plain = arrays.constant(np.pad(anchors.is_plain[: known.size], 1) & is_shown)
+            self._texts = anchors.tokens.strings()[: known.size]
+            self._has_plain_ids = anchors.is_plain.any()
+            self._is_kept = arrays.constant(~is_special)
+
+    def __call__(
+        self, splits: Tensor, ids: Tensor, emitted: Tensor, final: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """`ids` may have any integer type. `emitted` and `final` have one entry, or one a row."""
+        firsts, ends = splits[:-1], splits[1:]
+        emitted = tf.broadcast_to(emitted, tf.shape(ends))
+
+        def decoded() -> tuple[Tensor, Tensor]:
+            return self._decoded(firsts, ends, ids, emitted, tf.broadcast_to(final, tf.shape(ends)))
+
+        def last_two_are_plain() -> Tensor:
+            at = tf.expand_dims(ends, 1) - [2, 1]
+            return tf.reduce_all(self._look_up(self._is_plain, ids, at), [0, 1])
+
+        if not self._has_plain_ids:
+            return decoded()
+        has_one_new_id = tf.equal(emitted, ~((ends - firsts - 1) * 2)) & (emitted < ~0) & ~final
+        return branch(
+            only_if(tf.reduce_all(has_one_new_id, 0), last_two_are_plain, False),
+            lambda: (take(self._texts, _ids_at(ids, ends - 1)), emitted - 2),
+            decoded,
+        )
+
+    def _decoded(
+        self, firsts: Tensor, ends: Tensor, ids: Tensor, emitted: Tensor, final: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        cursors = tf.maximum(~emitted, 0)
+        was_final = tf.cast(cursors & 1, tf.bool)
+        is_final = final | was_final
+        read = firsts + tf.minimum(tf.bitwise.right_shift(cursors, 1), ends - firsts)
+
+        floors, stops = firsts, ends
+        if self._skips:
+            stops = self._after_last_kept(ids, read, ends)
+            # A finished row is often filled up with special tokens, which need no looking back.
+            floors = tf.where(was_final & tf.equal(stops, read), read, firsts)
+            # In an open row they may be padding that the next ids overwrite.
+            ends = tf.where(is_final, ends, stops)
+        starts = self._context_starts(ids, floors, read)
+        at, bounds = arrays.ranges(tf.concat([starts, starts], 0), tf.concat([read, stops], 0))
+        texts = self._decoder.settled(
+            _ids_at(ids, at),
+            bounds,
+            self._skips,
+            ~tf.concat([was_final, is_final], 0),
+            self._unknown_ids,
+        )
+        old_sizes, sizes = tf.split(tf.strings.length(texts), 2)
+        done = tf.minimum(old_sizes + tf.maximum(emitted, 0), sizes)
+        pieces = tf.strings.substr(texts[tf.size(sizes) :], done, sizes)
+        cursors = tf.maximum(cursors, (ends - firsts) * 2 + tf.cast(is_final, tf.int32))
+        return pieces, tf.where(emitted > sizes, emitted, ~cursors)
+
+    def _after_last_kept(self, ids: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+        """Where each span ends without its closing special tokens."""
+        at, _ = arrays.ranges(starts, ends)
+        kept = take(at, positions(self._look_up(self._is_kept, ids, at)))
+        return tf.maximum(
+            take(tf.concat([[0], kept + 1], 0), arrays.count_below(kept, ends)), starts
+        )
+
+    def _context_starts(self, ids: Tensor, floors: Tensor, ends: Tensor) -> Tensor:
+        """For each span, a start that leaves it enough anchors, or else its floor."""
+
+        def widen(_: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+            at, bounds = arrays.ranges(starts, ends)
+            totals = take(arrays.splits_of(self._look_up(self._is_anchor, ids, at)), bounds)
+            is_short = (arrays.lengths_of(totals) < self._needed) & (starts > floors)
+            further = tf.maximum(starts - (ends - starts) * 3, floors)
+            return tf.reduce_any(is_short, 0), tf.where(is_short, further, starts)
+
+        nearest = tf.maximum(ends - self._needed, floors)
+        return loop(lambda any_short, _: any_short, widen, (True, nearest))[1]
+
+    def _look_up(self, table: Tensor, ids: Tensor, at: Tensor) -> Tensor:
+        return take(table, self._decoder.known_ids.clipped(_ids_at(ids, at)) + 1)
+
+
+def _ids_at(ids: Tensor, at: Tensor) -> Tensor:
+    return tf.cast(take(ids, at), tf.int64)
