@@ -161,14 +161,20 @@ def loading(work):
     return ["Family", "Tokens", "Built", "First result"], list(map(row, work.few_families))
 
 
-def large_inputs(work):
-    def column(name):
-        """A new process starts with no freed memory, which would hide a peak."""
-        size = 1000 if work.tiny else 1_000_000
-        words = [sys.executable, "-m", "benchmarks.growth", name, str(size)]
-        return json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
+def _in_new_process(module, *arguments):
+    """A new process starts with no freed memory, which would hide a peak."""
+    words = [sys.executable, "-m", f"benchmarks.{module}", *map(str, arguments)]
+    return json.loads(subprocess.run(words, check=True, stdout=subprocess.PIPE).stdout)
 
-    columns = list(map(column, work.few_families))
+
+def overheads(work):
+    parts = (_in_new_process("overheads", cpus, *["tiny"] * work.tiny) for cpus in (2, 1))
+    return ["Work", "Cost", "Beside"], [[n, *cells] for part in parts for n, cells in part.items()]
+
+
+def large_inputs(work):
+    size = 1000 if work.tiny else 1_000_000
+    columns = [_in_new_process("growth", name, size) for name in work.few_families]
     rows = [[case, *(cells[case] for cells in columns)] for case in columns[0]]
     return ["Input", *work.few_families], rows
 
@@ -191,6 +197,7 @@ TABLES = {
     "Beside TF Text": requests.tf_text,
     "Features": features,
     "Interfaces": interfaces,
+    "Overheads": overheads,
     "Loading": loading,
     "Large inputs": large_inputs,
     "Method": machine,

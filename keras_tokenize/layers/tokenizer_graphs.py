@@ -9,8 +9,9 @@ from keras_tokenize.arrays import Tensor, take
 from keras_tokenize.arrays.padding import Padding, Width
 from keras_tokenize.layers import shapes
 from keras_tokenize.pipeline import Framing, Pipeline
+from keras_tokenize.pipeline.decoding import decoding_any_size
 from keras_tokenize.runtime.checks import requiring
-from keras_tokenize.runtime.functions import AnyRankFunction, Function, SerialFunction
+from keras_tokenize.runtime.functions import AnyRankFunction, Function
 from keras_tokenize.spec import TemplateToken
 from keras_tokenize.stages.decoders.token_table import UnknownIds
 from keras_tokenize.stages.post_processors.batch import padded
@@ -62,13 +63,7 @@ def trace_decoder(
     unknown_ids: UnknownIds,
 ) -> Callable[..., Tensor]:
     """From ids of any rank, and their mask or `None`, to texts. `rows` is what the layer gives."""
-
-    def decode_rows(ids: Tensor, splits: Tensor) -> Tensor:
-        return pipeline.decoder(ids, splits, skip_special_tokens, raw_bytes, unknown_ids)
-
-    serial = SerialFunction(decode_rows, tf.int64, tf.int32)
-    # Ragged ids skip the outer trace, but their cast need not.
-    flat = AnyRankFunction(lambda ids, splits: serial(tf.cast(ids, tf.int64), splits))
+    flat = decoding_any_size(pipeline.decoder, skip_special_tokens, raw_bytes, unknown_ids)
 
     def decode(ids: Tensor, mask: Tensor | None) -> Tensor:
         ids = tf.reshape(ids, [1]) if ids.shape.rank == 0 else ids

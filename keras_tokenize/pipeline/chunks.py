@@ -40,8 +40,13 @@ def encode_in_chunks(encode: Function, texts: Tensor, sizes: Tensor) -> Tokens:
     return from_columns(by_chunks(lambda rows: as_columns(encode(texts[rows])), sizes, names))
 
 
-def by_chunks(compute: Callable[[slice], Columns], sizes: Tensor, names: Iterable[str]) -> Columns:
-    """Calls `compute` on each chunk of rows, and joins the int32 vectors that it returns.
+def by_chunks(
+    compute: Callable[[slice], Columns],
+    sizes: Tensor,
+    names: Iterable[str],
+    dtype: tf.DType = tf.int32,
+) -> Columns:
+    """Calls `compute` on each chunk of rows, and joins the vectors that it returns.
 
     A row that is larger than a chunk is always the last of its own.
     """
@@ -54,7 +59,7 @@ def by_chunks(compute: Callable[[slice], Columns], sizes: Tensor, names: Iterabl
         return index + 1, {name: parts[name].write(index, columns[name]) for name in parts}
 
     parts = {
-        name: tf.TensorArray(tf.int32, count, infer_shape=False, element_shape=[None])
+        name: tf.TensorArray(dtype, count, infer_shape=False, element_shape=[None])
         for name in names
     }
     _, parts = tf.while_loop(

@@ -25,13 +25,11 @@ class Anchors(NamedTuple):
         mask: Which ids are anchors.
         needed: How many anchors a stream must decode again.
         is_plain: The anchors that add just their own text when they follow one another.
-        tokens: That text, in a row for each id.
     """
 
     mask: np.ndarray
     needed: int
     is_plain: np.ndarray
-    tokens: Text
 
 
 def has_barrier(tokens: Text, touched: Sequence[CharSet]) -> np.ndarray:

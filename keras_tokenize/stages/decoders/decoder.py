@@ -84,6 +84,11 @@ class Decoder(tf.Module):
     def known_ids(self) -> KnownIds:
         return self._decode.known
 
+    @property
+    def table(self) -> TokenTable:
+        """Its first entries are what each id stands for in the middle of a row."""
+        return self._decode.table
+
     def anchors(self) -> Anchors:
         """Where a stream may start to decode. This runs eagerly."""
         if self._is_sentencepiece:
@@ -131,7 +136,7 @@ class _Steps(tf.Module):
         self._is_byte = None
         if isinstance(self._merge, specs.ByteFallback):
             entries, self._is_byte = read_byte_tokens(entries)
-        self._table = TokenTable(entries)
+        self.table = TokenTable(entries)
 
     def _variants(self, tokens: Tensor, rewrites: list[Rewrite]) -> Tensor:
         variants = []
@@ -164,7 +169,7 @@ class _Steps(tf.Module):
             self._require_streamable()
             entries, splits = self._settled_entries(entries, splits, is_open)
 
-        tokens = self._table(entries)
+        tokens = self.table(entries)
         if self._is_byte is not None:
             is_byte = take(self._is_byte, entries)
             tokens, splits = merge_byte_runs(tokens, splits, is_byte, raw_bytes)
@@ -191,7 +196,7 @@ class _Steps(tf.Module):
             for step, rewrite in zip(self._later_steps, self._later_rewrites, strict=True)
             if not isinstance(step, specs.Fuse)
         ]
-        tokens = self._table.whole()
+        tokens = self.table.whole()
         only_joins = not later and isinstance(self._merge, specs.Fuse)
         mask = has_barrier(tokens, [rewrite.touched for rewrite in later]) | only_joins
         if self._is_byte is not None:
@@ -207,7 +212,7 @@ class _Steps(tf.Module):
         )
         # An id counts only if it does so in every place of a row.
         mask, is_plain = (each.reshape(-1, self._size).all(0) for each in (mask, is_plain))
-        return Anchors(mask, needed, is_plain, tokens)
+        return Anchors(mask, needed, is_plain)
 
     def _settled_entries(
         self, entries: Tensor, splits: Tensor, is_open: Tensor

@@ -61,7 +61,7 @@ class SentencePieceDecoder(tf.Module):
             opens[names.index(unknown)] = True
         self._size = len(names)
         self._opens = tf.constant(opens)
-        self._table = TokenTable(tf.constant(later + leading, tf.string))
+        self.table = TokenTable(tf.constant(later + leading, tf.string))
 
     def __call__(
         self,
@@ -82,7 +82,7 @@ class SentencePieceDecoder(tf.Module):
             parts = positions(tf.concat([restarts, [True]], 0))
         first_openers = take(openers, count_below(openers, parts[:-1]))
         leading, _ = arrays.ranges(parts[:-1], tf.minimum(first_openers + 1, parts[1:]))
-        tokens = self._table(ids + arrays.place(self._size, leading, count))
+        tokens = self.table(ids + arrays.place(self._size, leading, count))
         if raw_bytes or not self._has_bytes:
             return Text(tokens.data, take(tokens.bounds, splits)).strings()
 
@@ -94,10 +94,10 @@ class SentencePieceDecoder(tf.Module):
 
     def anchors(self, touched: Sequence[CharSet]) -> Anchors:
         """`touched` is what the steps after this one can match. This one drops leading spaces."""
-        tokens = self._table.whole()
+        tokens = self.table.whole()
         mask = has_barrier(tokens, [*touched, CharSet.of(" ")])
         is_plain = mask & is_finished(tokens) & (not touched and self._restarts is None)
-        return Anchors(mask, 1, is_plain, tokens)
+        return Anchors(mask, 1, is_plain)
 
 
 def _fixed_surfaces(decoder: specs.SentencePieceDecoder, pieces: Sequence[str]) -> dict[str, bytes]:

@@ -39,7 +39,7 @@ class Stream:
             is_anchor = np.pad(anchors.mask[: known.size], 1) & is_shown
             self._is_anchor = arrays.constant(is_anchor, np.int32)
             self._is_plain = arrays.constant(np.pad(anchors.is_plain[: known.size], 1) & is_shown)
-            self._texts = anchors.tokens.strings()[: known.size]
+            self._texts = decoder.table.whole().strings()[: known.size]
             self._has_plain_ids = anchors.is_plain.any()
             self._is_kept = arrays.constant(~is_special)
 

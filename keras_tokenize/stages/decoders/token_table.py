@@ -5,7 +5,7 @@ ids      1 2                 text  20 63 61 74 73         bounds 0 4 5
 """
 
 from collections.abc import Collection, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import tensorflow as tf
@@ -82,19 +82,24 @@ class TokenTable(tf.Module):
         text = Text.from_strings(strings)
         self._data, self._bounds = text.data, text.bounds
         longest = int(tf.reduce_max(tf.concat([[1], arrays.lengths_of(text.bounds)], 0)))
-        self._count_that_fits = limits.MAX_BATCH_BYTES // longest
+        self.count_that_fits = limits.MAX_BATCH_BYTES // longest
 
     def whole(self) -> Text:
         return Text(self._data, self._bounds)
 
+    def size_of(self, entries: Tensor) -> Tensor:
+        """The bytes of all `entries` together, as int64."""
+        return tf.reduce_sum(tf.cast(take(arrays.lengths_of(self._bounds), entries), tf.int64))
+
     def __call__(self, entries: Tensor) -> Text:
         """A text with one row for each of `entries`."""
-
-        def add_up() -> Tensor:
-            lengths = take(arrays.lengths_of(self._bounds), entries)
-            return tf.reduce_sum(tf.cast(lengths, tf.int64)) <= limits.MAX_BATCH_BYTES
-
-        fits = only_if(tf.size(entries) > self._count_that_fits, add_up, tf.constant(True))
-        message = f"These ids decode to over {limits.MAX_BATCH_BYTES} bytes. Use smaller batches."
-        with requiring(fits, message):
+        may_not_fit = tf.size(entries) > self.count_that_fits
+        size = only_if(may_not_fit, lambda: self.size_of(entries), tf.constant(0, tf.int64))
+        with within_limit(size):
             return Text(*arrays.take_rows(self._data, self._bounds, entries))
+
+
+def within_limit(size: Tensor) -> Any:
+    """A context whose ops run only if a batch may decode to so many bytes."""
+    message = f"These ids decode to over {limits.MAX_BATCH_BYTES} bytes. Use smaller batches."
+    return requiring(size <= limits.MAX_BATCH_BYTES, message)

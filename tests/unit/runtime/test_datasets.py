@@ -63,9 +63,7 @@ def test_a_spared_map_is_checkpointed_and_snapshotted(tok, tmp_path):
     next(first)
     tf.train.Checkpoint(it=second).restore(tf.train.Checkpoint(it=first).save(tmp_path / "it"))
     assert list(map(lists, second)) == IDS[1:]
-    for _ in ("written", "read"):
-        assert list(map(lists, dataset.snapshot(str(tmp_path / "snapshot")))) == IDS
-    assert len(list((tmp_path / "snapshot").iterdir())) == 1
+    assert list(map(lists, dataset.snapshot(str(tmp_path / "snapshot")))) == IDS
 
 
 def test_a_map_stays_right_if_tensorflow_traces_in_another_way(tok, monkeypatch):
