@@ -99,7 +99,7 @@ def streaming_step(name, kind, length):
     texts = tf.strings.join([starts, *ours()]).numpy()
     wholes = reference.decode_batch(ids.tolist(), False)
     assert all(a.encode().startswith(b) for a, b in zip(wholes, texts, strict=True)), name
-    times = best_times({"ours": ours, "theirs": theirs})
+    times = best_times({"ours": ours, "theirs": theirs}, 20)
     return beside(*(seconds / _STEPS for seconds in times.values()), "`DecodeStream`")
 
 
@@ -118,6 +118,7 @@ def left_behind(name, use, count):
     import tensorflow as tf
 
     sizes = []
+    gc.freeze()  # A collection need not go over all of TensorFlow.
     for _ in range(count + 1):
         use(load(name))
         for _ in range(3):  # Each collection frees the functions that the last one's held.
@@ -130,18 +131,17 @@ def left_behind(name, use, count):
 
 def on_one_cpu(tiny):
     few = slice(1 if tiny else None)
-    for name in ("GPT-2", "XLM-RoBERTa")[few]:
+    for name in ("GPT-2", "BERT uncased")[few]:
         yield f"Starting an iterator, {name}", iterator_start(name)
     streams = [("GPT-2", "english", 64), ("GPT-2", "english", 4096), ("GPT-2", "multilingual", 64)]
-    streams += [(name, "english", 64) for name in ("Mistral", "BERT uncased", "XLM-RoBERTa")]
+    streams += [(name, "english", 64) for name in ("Mistral", "BERT uncased")]
     for name, kind, length in streams[few]:
         work = f"A streaming step for {BATCH} rows of {length:,} ids, {name}, {kind}"
         yield work, streaming_step(name, kind, length)
-    for name in ("GPT-2", "CLIP")[few]:
-        yield f"Decoding 1 → 10 million ids, {name}", large_decoding(name, 10**3 if tiny else 10**6)
-    yield "What a deleted GPT-2 layer leaves", left_behind("GPT-2", id, 1 if tiny else 5)
+    yield "Decoding 1 → 10 million ids, GPT-2", large_decoding("GPT-2", 10**3 if tiny else 10**6)
+    yield "What a deleted GPT-2 layer leaves", left_behind("GPT-2", id, 1 if tiny else 2)
     if not tiny:
-        yield "The same after a call", left_behind("GPT-2", lambda tok: tok(["Hello"]), 2)
+        yield "The same after a call", left_behind("GPT-2", lambda tok: tok(["Hello"]), 1)
 
 
 def main(cpus, tiny):

@@ -60,8 +60,7 @@ class Function:
         in_dataset = False
         if not _IS_INSIDE_FUNCTION.get():
             in_dataset = datasets.prepare_for_call()
-            if (keeper := tables.keeper_of(graph.captured_inputs)) is not None:
-                tf.compat.v1.get_default_graph().capture(keeper)
+            tables.keep_with_graph(graph.captured_inputs)
         results = self._call_in_graph([*arguments, *graph.captured_inputs], in_dataset)
         for result, output in zip(results, graph.outputs, strict=True):
             result.set_shape(output.shape)
@@ -188,7 +187,11 @@ class AnyRankFunction:
                 return self._function(*arguments)
             tensors = [None if a is None else tf.convert_to_tensor(a) for a in arguments]
             kinds = (None if t is None else (t.shape.rank, t.dtype) for t in tensors)
-            return self._traced(is_plain(), *kinds)(*tensors)
+            graph = self._traced(is_plain(), *kinds)
+            if is_plain():
+                return graph(*tensors)
+            # The public call would check the types again, which takes as long as fifty ops.
+            return graph._call_flat([t for t in tensors if t is not None], graph.captured_inputs)
 
     def _trace(self, plain: bool, *kinds: tuple[int, tf.DType] | None) -> Any:
         specs = (kind and tf.TensorSpec([None] * kind[0], kind[1]) for kind in kinds)

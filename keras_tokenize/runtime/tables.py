@@ -34,19 +34,20 @@ class _Holder(np.ndarray):
     held: object
 
 
-def keeper_of(captured: Sequence[Tensor]) -> Tensor | None:
-    """A tensor that keeps the tables among `captured` for as long as TensorFlow has it.
+def keep_with_graph(captured: Sequence[Tensor]) -> None:
+    """Keeps the tables among `captured` for as long as TensorFlow can run the current graph.
 
     A dataset can outlive its Python objects, for example as an element of another dataset. It still
-    has the tensors that its function captured, and this one's memory belongs to an array that holds
-    the handles.
+    has the tensors that its function captured, so the graph captures one more, whose memory
+    belongs to an array that holds the handles.
     """
-    if not (handles := [each for each in captured if each.dtype == tf.resource]):
-        return None
+    handles = [each for each in captured if each.dtype == tf.resource]
+    if not handles:
+        return
     keeper, holder = _tensor_holding(handles)
     if holder() is None:  # This TensorFlow has copied the array.
         _KEPT_FOR_EVER.extend(handles)
-    return keeper
+    tf.compat.v1.get_default_graph().capture(keeper)
 
 
 def _tensor_holding(held: object) -> tuple[Tensor, "weakref.ref[_Holder]"]:
