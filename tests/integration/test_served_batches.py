@@ -236,8 +236,8 @@ def test_own_signatures_get_the_checks_and_the_warm_up(tok, tmp_path):
         ],
     )
     assert lists(generated) == {"text": [b"a c c"]}
-    assert lists(stepped["text"]) == [" b \ufffd".encode()]
-    assert lists(back.step([[A, B, A, A]], stepped["emitted"])[0]) == [b" a"]
+    assert stepped["text"].tolist() == [" b \ufffd".encode()]
+    assert back.step([[A, B, A, A]], stepped["emitted"])[0].numpy().tolist() == [b" a"]
     assert "`ids`" in wrong
     assert (
         len(list(tf.data.TFRecordDataset(tmp_path / "assets.extra/tf_serving_warmup_requests")))

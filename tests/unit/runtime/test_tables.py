@@ -38,7 +38,9 @@ def count_tables(monkeypatch):
         return sum(map(exists, copies))
 
     monkeypatch.setattr(lookup, "free_with_handle", watch)
-    return count
+    gc.freeze()  # A collection need not go over all of TensorFlow.
+    yield count
+    gc.unfreeze()
 
 
 @pytest.mark.parametrize("use", USES)
