@@ -10,7 +10,12 @@ from keras_tokenize.arrays import Tensor
 from keras_tokenize.pipeline.chunks import by_chunks
 from keras_tokenize.runtime import routes
 from keras_tokenize.runtime.flow import outer_branch
-from keras_tokenize.runtime.functions import Function, SeparateFunction, SerialFunction
+from keras_tokenize.runtime.functions import (
+    AnyRankFunction,
+    Function,
+    SeparateFunction,
+    SerialFunction,
+)
 from keras_tokenize.stages.decoders import Decoder
 from keras_tokenize.stages.decoders.token_table import UnknownIds, within_limit
 
@@ -53,7 +58,7 @@ def decoding_any_size(
         )
 
     for_dtype = functools.cache(lambda dtype: Function(decode, dtype, tf.int32))
-    return lambda ids, splits: for_dtype(ids.dtype)(ids, splits)
+    return AnyRankFunction(lambda ids, splits: for_dtype(ids.dtype)(ids, splits))
 
 
 def _chunk_by_chunk(function: Function, ids: Tensor, splits: Tensor) -> Tensor:
