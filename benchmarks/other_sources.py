@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from benchmarks import peers
 from benchmarks.texts import CORPUS_KINDS
-from benchmarks.timing import best_times, megabytes, over
+from benchmarks.timing import best_times, megabytes, over, ratio
 from tests.conformance import report
 from tests.support.families import FAMILIES
 
@@ -40,4 +40,4 @@ def _cells(name, texts, rounds):
             assert graph(tensor).to_list() == family.ids(batch), f"{name} has wrong ids"
         runs = {"ours": over(graph, tensors), "theirs": over(peers.reference(family), batches)}
         ours, theirs = best_times(runs, rounds).values()
-        yield f"{megabytes(batches) / ours:.0f} MB/s, {theirs / ours:.1f}×"
+        yield f"{megabytes(batches) / ours:.0f} MB/s, {ratio(ours, theirs)}"
