@@ -13,6 +13,7 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions
 
 from keras_tokenize.corpus.storage import reported_failure
+from keras_tokenize.corpus.transform import has_local_processes
 from keras_tokenize_cli.terminal import note
 
 # Beam's default runner would first download a program.
@@ -62,7 +63,7 @@ def logging_only_retries(options: PipelineOptions) -> Iterator[None]:
 
 def run_to_the_end(pipeline: beam.Pipeline, options: PipelineOptions) -> None:
     try:
-        if _has_processes(options):
+        if has_local_processes(options):
             _run_watching_workers(pipeline)
         else:
             pipeline.run().wait_until_finish()
@@ -75,7 +76,7 @@ def run_to_the_end(pipeline: beam.Pipeline, options: PipelineOptions) -> None:
 @contextlib.contextmanager
 def holding_worker_logs(options: PipelineOptions) -> Iterator[None]:
     """Holds back what worker processes log, and shows it if the run fails for no known reason."""
-    if not _has_processes(options):
+    if not has_local_processes(options):
         yield
         return
     with tempfile.TemporaryFile() as log, open(os.dup(2), "w", errors="replace") as stderr:
@@ -91,10 +92,6 @@ def holding_worker_logs(options: PipelineOptions) -> Iterator[None]:
             raise
         finally:
             os.dup2(stderr.fileno(), 2)
-
-
-def _has_processes(options: PipelineOptions) -> bool:
-    return options.view_as(DirectOptions).direct_running_mode == "multi_processing"
 
 
 def _run_watching_workers(pipeline: beam.Pipeline) -> None:

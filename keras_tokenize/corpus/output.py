@@ -31,6 +31,13 @@ class Output:
         self.run = self._name.rpartition("-")[2]
         self.drafts = FileSystems.join(self.folder, self._name, "")
         self._is_held = False
+        # The local runner does not tell its worker processes the options, such as S3's endpoint.
+        self.pipeline_options: Any = None
+
+    def reach_storage(self) -> None:
+        """Each step calls this on its worker, before it touches a file."""
+        if self.pipeline_options is not None:
+            FileSystems.set_options(self.pipeline_options)
 
     def shard(self, number: int, count: int) -> str:
         return f"{self.prefix}-{number:05d}-of-{count:05d}.tfrecord"

@@ -20,6 +20,7 @@ from keras_tokenize.corpus.shards import COUNTS, Draft
 
 
 def publish(drafts: Iterable[Draft], output: Output, overwrite: bool) -> dict[str, Any]:
+    output.reach_storage()
     with storage.naming_failures(output.folder):
         summary = output.published() or _publish(drafts, output, overwrite)
         output.discard_drafts()

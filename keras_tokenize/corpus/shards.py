@@ -46,6 +46,7 @@ class WriteShard(beam.DoFn):
         self._cut, self._reader, self._output, self._pack = Cut.of(tok), reader, output, pack
 
     def setup(self) -> None:
+        self._output.reach_storage()
         self._tok = Tokenizer.from_config(self._config)
 
     def process(self, part: Part) -> Iterator[Draft]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
 
 from keras_tokenize.corpus import storage
 from keras_tokenize.corpus.kept_fields import parse_keep
@@ -91,6 +92,8 @@ class TokenizeCorpus(beam.PTransform):
             self.doubtful_drafts = self.output.sweep()
             if runs_locally(pipeline.pipeline):
                 self.output.hold_drafts()
+        if has_local_processes(options := pipeline.pipeline.options):
+            self.output.pipeline_options = options
         # A key for each part spreads them evenly over the workers. They travel as plain tuples, or
         # the worker that spreads them would first import TensorFlow while all the others wait.
         keyed = [(part.number, tuple(part)) for part in self.parts]
@@ -111,3 +114,7 @@ class TokenizeCorpus(beam.PTransform):
 def runs_locally(pipeline: beam.Pipeline) -> bool:
     """Whether the job ends with this process. One on a cluster goes on, and needs its drafts."""
     return type(pipeline.runner).__name__ in _LOCAL_RUNNERS
+
+
+def has_local_processes(options: PipelineOptions) -> bool:
+    return options.view_as(DirectOptions).direct_running_mode == "multi_processing"
