@@ -15,6 +15,7 @@ from keras_tokenize.runtime import Tensor
 
 CHUNK_BYTES = 1 << 20
 PART_BYTES = 1 << 16
+WINDOW_SYMBOLS = 1 << 18
 _PLAIN_TEXT_BYTES = 6000
 _FEW_WORDS_WORK = 1 << 15
 _LONG_TEXT = 8192
@@ -83,6 +84,12 @@ def plain_text(batch_bytes: Tensor) -> Tensor:
 def few_words(size: Tensor, longest: Tensor) -> Tensor:
     """Split words from a table of all their substrings, whose cost grows with both measures."""
     return longest <= _FEW_WORDS_WORK // (size + 1)
+
+
+@Route
+def merge_windows(symbols: Tensor) -> Tensor:
+    """Merge a window of symbols at a time. The allocator maps huge vectors anew for every op."""
+    return symbols > 8 * WINDOW_SYMBOLS
 
 
 @Route

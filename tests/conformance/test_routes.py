@@ -15,6 +15,7 @@ from tests.support.material import HARD_TEXTS, PROSE
 FAMILY_BY_ROUTE = {
     "chunks": "Word-level",
     "parts": "Word-level",
+    "merge_windows": "Trained BPE",
     "early_cuts": "Word-level",
     "plain_text": "Word-level",
     "few_words": "Trained WordPiece",

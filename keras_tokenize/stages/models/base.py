@@ -34,6 +34,10 @@ class Model(tf.Module):
         """A mask of bytes where a word can be cut in two without changing its ids."""
         return None
 
+    def shortened(self, words: Tensor) -> Tensor:
+        """The strings `words`, without any ends that cannot change their tokens."""
+        return words
+
     def encode(self, words: Text, spans: bool) -> Tokens:
         """The tokens of each row of `words`. There is at least one row, and none is empty.
 

@@ -61,6 +61,12 @@ class WordPiece(Model):
         vocab = self._model.vocab
         return self._spelling.spell_all({t: vocab[t] for t in vocab if len(t) <= self._max_units})
 
+    def shortened(self, words: Tensor) -> Tensor:
+        """A word with one unit too many is as unknown as a longer one."""
+        return tf.strings.substr(
+            words, 0, min(self._max_units + 1, limits.MAX_POSITION), "UTF8_CHAR"
+        )
+
     def encode(self, words: Text, spans: bool) -> Tokens:
         units = split_units(words, self._spelling.byte_level)
         return self._with_unknowns(units, *self._greedy_chains(units), spans)

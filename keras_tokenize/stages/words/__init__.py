@@ -68,6 +68,7 @@ class Words(tf.Module):
         text = pieces.text
         starts, ends = self._spans(pieces, may_cut=self.model.cuts_keep_spans or not spans)
         words = self._look_up(text, starts, ends)
+        words = words._replace(misses=self.model.shortened(words.misses))
         word_splits = arrays.count_below(starts, text.bounds)
         tokens = self.model.in_context(self._encode(words, spans), text, starts, ends, word_splits)
 

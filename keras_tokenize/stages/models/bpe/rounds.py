@@ -29,6 +29,7 @@ from keras_tokenize.stages.models.bpe.merge_order import (
     TANGLED,
     MergeOrder,
 )
+from keras_tokenize.stages.models.bpe.windows import Window
 
 _STARTS_WORD = 1 << 22
 _SYMBOL = _STARTS_WORD - 1
@@ -52,14 +53,42 @@ class MergeRounds(tf.Module):
         """The ids after merging, and for each the `at` of its first symbol. `at` ascends."""
         flags = tf.cast(starts_word, tf.int64) * _STARTS_WORD
         cells = tf.bitwise.left_shift(tf.cast(at, tf.int64), 32) | flags | symbols
-
-        def are_many(done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
-            return _can_merge(lowest) & routes.counted_filter(tf.size(cells))
-
-        done, *state = loop(are_many, self._large_step, (cells[:0], *self._look_up_units(cells)))
+        in_windows = tf.convert_to_tensor(routes.merge_windows(tf.size(cells)))
+        opening = only_if(in_windows, lambda: Window.first(cells).of(cells), cells)
+        first = (cells[:0], *self._look_up_units(opening))
+        are_many = in_windows | _can_merge(first[-1]) & routes.counted_filter(tf.size(cells))
+        done, *state = only_if(
+            are_many, lambda: self._large_rounds(cells, in_windows, first), first
+        )
         cells = loop(lambda *state: _can_merge(state[2]), self._small_step, tuple(state))[0]
         cells = only_if(tf.size(done) > 0, lambda: _in_order(tf.concat([done, cells], 0)), cells)
         return take(self._ids, cells & _SYMBOL), tf.cast(_position(cells), tf.int32)
+
+    def _large_rounds(
+        self, cells: Tensor, in_windows: Tensor, first: tuple[Tensor, ...]
+    ) -> tuple[Tensor, ...]:
+        """Runs `_large_step` while there are many cells. Windows are merged to the end."""
+        empty = first[0]
+
+        def goes_on(done: Tensor, cells: Tensor, entries: Tensor, lowest: Tensor) -> Tensor:
+            return _can_merge(lowest) & (in_windows | routes.counted_filter(tf.size(cells)))
+
+        def opened(window: Window) -> tuple[Tensor, ...]:
+            return empty, *self._look_up_units(_opening_word(window.of(cells)))
+
+        def step(_: Tensor, window: Window, state: tuple[Tensor, ...]) -> tuple:
+            state = loop(goes_on, self._large_step, state)
+
+            def advance() -> tuple:
+                merged = _in_order(tf.concat(state[:2], 0)) & ~_STARTS_WORD
+                following = window.following(cells, merged)
+                is_due = following.start < tf.size(cells)
+                result = (empty, following.settled, *state[2:])
+                return is_due, following, only_if(is_due, lambda: opened(following), result)
+
+            return only_if(in_windows, advance, (False, window, state))
+
+        return loop(lambda is_due, *_: is_due, step, (True, Window.first(cells), first))[-1]
 
     def _small_step(self, cells: Tensor, entries: Tensor, lowest: Tensor) -> tuple[Tensor, ...]:
         cells, stays, _ = self._round(cells, entries, lowest)
@@ -178,8 +207,14 @@ def _safe_merges(times: Tensor, entries: Tensor, is_lowest: Tensor) -> tuple[Ten
 
 def _in_order(cells: Tensor) -> Tensor:
     at = _position(cells)
+    at -= tf.reduce_min(at, 0)
     spread = arrays.place(cells, at, tf.reduce_max(at, 0) + 1, -1)
     return keep_many(spread >= 0, spread)[0]
+
+
+def _opening_word(cells: Tensor) -> Tensor:
+    """Makes the first cell start a word, so that the last is not paired with it."""
+    return tf.concat([cells[:1] | _STARTS_WORD, cells[1:]], 0)
 
 
 def _can_merge(lowest_entry: Tensor) -> Tensor:
