@@ -45,27 +45,52 @@ def by_chunks(
     sizes: Tensor,
     names: Iterable[str],
     dtype: tf.DType = tf.int32,
+    at_once: int = _CHUNKS_AT_ONCE,
+    most_tokens: Tensor | None = None,
 ) -> Columns:
     """Calls `compute` on each chunk of rows, and joins the vectors that it returns.
 
-    A row that is larger than a chunk is always the last of its own.
+    A row that is larger than a chunk is always the last of its own. With `most_tokens`, memory is
+    bounded: such a chunk runs alone, and the call fails as soon as there are more ids than that.
     """
     chunk_of_row = tf.cumsum(weights_of(sizes), exclusive=True) // routes.CHUNK_BYTES
-    edges = arrays.positions(tf.concat([[True], chunk_of_row[1:] > chunk_of_row[:-1], [True]], 0))
+    edges = _closed_positions(chunk_of_row[1:] > chunk_of_row[:-1])
     count = tf.size(edges) - 1
 
-    def step(index: Tensor, parts: Columns) -> tuple[Tensor, Columns]:
+    def run(stop: Tensor, *state: Any) -> Any:
+        return tf.while_loop(lambda index, *_: index < stop, step, state, None, at_once)
+
+    def step(index: Tensor, tokens: Tensor, parts: Columns) -> tuple[Tensor, Tensor, Columns]:
         columns = compute(slice(edges[index], edges[index + 1]))
-        return index + 1, {name: parts[name].write(index, columns[name]) for name in parts}
+        if most_tokens is not None:
+            tokens += tf.size(columns["ids"], tf.int64)
+            message = " tokens, which is the limit. Split it."
+            with requiring(tokens <= most_tokens, "A text has over ", most_tokens, message):
+                columns["ids"] = tf.identity(columns["ids"])
+        return index + 1, tokens, {name: parts[name].write(index, columns[name]) for name in parts}
 
     parts = {
         name: tf.TensorArray(dtype, count, infer_shape=False, element_shape=[None])
         for name in names
     }
-    _, parts = tf.while_loop(
-        lambda index, _: index < count, step, (0, parts), parallel_iterations=_CHUNKS_AT_ONCE
-    )
-    return {name: part.concat() for name, part in parts.items()}
+    state = (tf.constant(0), tf.constant(0, tf.int64), parts)
+    if most_tokens is None:
+        state = run(count, *state)
+    else:
+        is_large = arrays.take(sizes, edges[1:] - 1) > routes.CHUNK_BYTES
+        stops = _closed_positions(is_large[1:] | is_large[:-1])
+        _, state = tf.while_loop(
+            lambda group, _: group < tf.size(stops),
+            lambda group, state: (group + 1, run(stops[group], *state)),
+            (1, state),
+            parallel_iterations=1,
+        )
+    return {name: part.concat() for name, part in state[-1].items()}
+
+
+def _closed_positions(opens: Tensor) -> Tensor:
+    """Where each group starts, and then the end. `opens` lacks the first item."""
+    return arrays.positions(tf.concat([[True], opens, [True]], 0))
 
 
 def as_columns(tokens: Tokens) -> Columns:

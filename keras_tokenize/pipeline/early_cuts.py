@@ -100,8 +100,7 @@ def _last_bytes(
     leads, seams = encoder.seams.find(texts, sizes - reach, sizes, resumes=True)
     strings = take(tf.strings.substr(texts, leads, sizes - leads), rows)
     tokens = encode(resuming.with_leads(strings, take(seams - leads, rows)))
-    lead_lengths = arrays.lengths_of(tokens.splits)[tf.size(rows) :]
-    return resuming.trimmed(tokens, lead_lengths), sizes - leads
+    return resuming.trimmed(tokens, resuming.shared_counts(tokens)[0]), sizes - leads
 
 
 def _count_chars(encoder: Encoder, texts: Tensor, sizes: Tensor) -> Tensor:

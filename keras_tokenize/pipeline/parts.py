@@ -10,12 +10,16 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from keras_tokenize import arrays
+from keras_tokenize import arrays, limits
 from keras_tokenize.arrays import Tensor, positions, take
 from keras_tokenize.pipeline import chunks, resuming, stretches
 from keras_tokenize.pipeline.encoder import Encoder
 from keras_tokenize.runtime import routes
+from keras_tokenize.runtime.flow import outer_branch
 from keras_tokenize.text.tokens import Tokens
+
+# Fewer than for a batch, so that one text stays within its bound on memory whatever the cores.
+_CHUNKS_AT_ONCE = 4
 
 
 class _Parts(NamedTuple):
@@ -47,9 +51,10 @@ def encode_in_parts(encoder: Encoder, texts: Tensor, sizes: Tensor) -> Tokens:
         lead_sizes = parts.lead_sizes[rows]
         with stretches.within_limit(encoder.long_texts.normalized_size(strings)):
             tokens = encoder.chunk(resuming.with_leads(strings, lead_sizes))
-        lead_lengths = arrays.lengths_of(tokens.splits)[tf.size(strings) :]
-        fronts = tf.sign(lead_sizes) * (lead_lengths - encoder.closing_count)
+        fronts, unshared = resuming.shared_counts(tokens, encoder.closing_count)
+        fronts *= tf.sign(lead_sizes)
         columns = chunks.as_columns(resuming.trimmed(tokens, fronts, closings[rows]))
+        columns["unshared"] = unshared
         if encoder.unit == "char":
             ends = part_sizes[rows] - next_lead_sizes[rows]
             columns["steps"] = encoder.long_texts.count_chars(
@@ -60,11 +65,16 @@ def encode_in_parts(encoder: Encoder, texts: Tensor, sizes: Tensor) -> Tokens:
         return columns
 
     outputs = encoder.chunk.outputs
-    extras = ["steps"] * (encoder.unit == "char")
+    extras = ["unshared"] + ["steps"] * (encoder.unit == "char")
     extras += ["words", "lead_words"] * encoder.has_word_ids
-    columns = chunks.by_chunks(compute, part_sizes, [*outputs.tensors(), *extras])
+    most_tokens = tf.size(texts, tf.int64) * (
+        limits.MAX_TEXT_TOKENS if len(outputs.columns()) == 1 else limits.MAX_TOKENS_WITH_DETAILS
+    )
+    names = [*outputs.tensors(), *extras]
+    columns = chunks.by_chunks(compute, part_sizes, names, tf.int32, _CHUNKS_AT_ONCE, most_tokens)
     tokens = chunks.from_columns({name: columns[name] for name in outputs.tensors()})
-    lengths = columns["splits"]
+    tokens = _without_tails(tokens, arrays.after(columns["unshared"]))
+    lengths = arrays.lengths_of(tokens.splits)
     if encoder.unit:
         bases = _sums_before(columns.get("steps", part_sizes - next_lead_sizes), parts.splits)
         # The template's closing tokens keep their offsets of 0.
@@ -101,6 +111,17 @@ def _cut(encoder: Encoder, texts: Tensor, joined: Tensor, sizes: Tensor) -> _Par
     edges = arrays.place(tf.concat([bounds, seams], 0), slots, tf.size(slots))
     lead_sizes = arrays.place(seams - leads, resumed, splits[-1])
     return _Parts(edges[:-1] - lead_sizes, edges[1:], lead_sizes, splits)
+
+
+def _without_tails(tokens: Tokens, counts: Tensor) -> Tokens:
+    """Takes so many tokens off the end of each row, which is seldom any."""
+    return Tokens(
+        **outer_branch(
+            tf.reduce_any(counts > 0),
+            lambda: resuming.trimmed(tokens, 0 * counts, counts).tensors(),
+            tokens.tensors,
+        )
+    )
 
 
 def _word_counts(tokens: Tokens) -> Tensor:

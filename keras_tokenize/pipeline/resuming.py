@@ -15,6 +15,22 @@ def with_leads(texts: Tensor, lead_sizes: Tensor) -> Tensor:
     return tf.concat([texts, tf.strings.substr(texts, tf.zeros_like(lead_sizes), lead_sizes)], 0)
 
 
+def shared_counts(tokens: Tokens, closing_count: int = 0) -> tuple[Tensor, Tensor]:
+    """For the tokens of `with_leads`, how many open both a text and its lead, and the lead's rest.
+
+    Each row ends in `closing_count` tokens of the template, which count as neither.
+    """
+    starts, lead_starts = tf.split(tokens.splits[:-1], 2)
+    lengths, lead_lengths = tf.split(arrays.lengths_of(tokens.splits) - closing_count, 2)
+    compared = tf.minimum(lengths, lead_lengths)
+    at, splits = arrays.ranges(starts, starts + compared)
+    in_leads, _ = arrays.ranges(lead_starts, lead_starts + compared)
+    differ = [take(column, at) != take(column, in_leads) for column in tokens.columns().values()]
+    stops = arrays.positions(tf.concat([tf.reduce_any(differ, 0), [True]], 0))
+    shared = tf.minimum(take(stops, arrays.count_below(stops, splits[:-1])) - splits[:-1], compared)
+    return shared, lead_lengths - shared
+
+
 def trimmed(tokens: Tokens, fronts: Tensor, backs: Tensor | int = 0) -> Tokens:
     """As many of the first rows as `fronts` has entries, with so many tokens off each end."""
     splits = tokens.splits[: tf.size(fronts) + 1]

@@ -30,6 +30,7 @@ _SPECIALS = ["</s>", "[MASK]", "<|endoftext|>", "<extra_id_1>", "的一是", "�
 TEXTS = [
     *SHORT_TEXTS,
     *PROSE[:40],
+    *mixed_texts(20, 20, fragments="\ufdfa\ufdfa\ufdfb a\u0301"),
     *mixed_texts(150, 60, fragments=FRAGMENTS + _SPECIALS),
     *mixed_texts(60, 12, fragments=SHORT_TEXTS),
 ]
@@ -84,6 +85,7 @@ def test_random_pipelines(seed):
         check_cuts(layer, reference, [t for t in mixed_texts(200, 50) if is_readable(reference, t)])
 
 
+@pytest.mark.exhaustive
 def test_offsets_after_a_lost_deletion():
     """The reference shifts all offsets of a text that starts with a deleted character."""
     family, texts = (
@@ -98,9 +100,23 @@ def test_offsets_after_a_lost_deletion():
         check_inputs(layer, family.reference, texts, OFFSETS)
 
 
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("stride", [0, 2])
+def test_windows_of_a_text_in_parts(stride):
+    family = FAMILIES["RoBERTa"]()
+    outputs = (*WORDS, "overflow_to_sample_mapping")
+    settings = {"sequence_length": 9, "stride": stride, "truncation_side": "left"}
+    with tiny_cuts():
+        layer = report.load(family)
+        found = kt.ModelInputs(layer, outputs=outputs, padding_side="right", **settings)(TEXTS)
+    expected = expected_inputs(family.reference, TEXTS, layer.pad_token_id, **settings)
+    for name in outputs:
+        assert found[name].numpy().tolist() == expected[name], name
+
+
 @pytest.mark.parametrize("side", ["right", "left"])
 @pytest.mark.parametrize(
-    "name", ["Trained BPE .model", *exhaustive(["Trained unigram .model", "Mistral .model"])]
+    "name", exhaustive(["Trained BPE .model", "Trained unigram .model", "Mistral .model"])
 )
 def test_sentencepiece_models(name, side):
     family = FAMILIES[name]()
@@ -160,6 +176,7 @@ def words():
     return report.load(family), family.reference
 
 
+@pytest.mark.exhaustive
 def test_one_text_of_a_pair_can_be_too_long_for_the_other_to_fit():
     with tiny_cuts():
         layer = kt.ModelInputs(report.load(FAMILIES["Word-level"]()), 4, "only_second")
@@ -177,6 +194,26 @@ def test_real_sizes(words):
     check_inputs(layer, reference, texts, ("input_ids",), sequence_length=128)
 
 
+def test_a_text_has_a_limit_on_its_tokens(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_TEXT_TOKENS", 1000)
+    with tiny_cuts():
+        layer = report.load(FAMILIES["Word-level"]())
+        assert layer(["the " * 1000]).flat_values.shape == [1000]
+        with pytest.raises(tf.errors.InvalidArgumentError, match="over 1000 tokens"):
+            layer(["the " * 1001])
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", ["GPT-2", "Mistral", "BERT uncased", "XLM-RoBERTa"])
+def test_huge_texts_with_few_places_to_cut(name):
+    family, size = FAMILIES[name](), 2_200_001
+    word = "".join(random.Random(0).choices("acegt", k=size))
+    # Unigram's ties inside a long word are the one tolerated difference.
+    texts = ["\ufdfa" * (size // 4)] if name == "XLM-RoBERTa" else [f"a {word} b", "a" * size]
+    assert report.load(family)(texts).to_list() == family.ids(texts)
+
+
+@pytest.mark.exhaustive
 def test_a_stretch_counts_as_large_as_normalizing_makes_it():
     layer = report.load(FAMILIES["Trained Unigram"]())
     for unit, new_size in [("\u3316".encode(), 18), (b"\xff", 3)]:

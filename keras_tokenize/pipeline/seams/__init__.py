@@ -8,6 +8,9 @@ text      "to be or"       ▁to ▁be ▁or
 up to     "to be"          ▁to ▁be
 resumed       "e or"           ▁e  ▁or
 lead          "e"              ▁e
+
+A lead that normalizes to several words, such as U+FDFA, has the seam inside itself. Only the tokens
+that it shares with the resumed text are then dropped, and its others come off the text before.
 """
 
 import functools
@@ -21,7 +24,6 @@ from keras_tokenize.arrays import Tensor, positions, take
 from keras_tokenize.pipeline.seams import models
 from keras_tokenize.pipeline.seams.normalizing import NONE
 from keras_tokenize.pipeline.seams.rules import (
-    INSIDE_WORD,
     AddedTokens,
     Rules,
     derive_rules,
@@ -56,7 +58,7 @@ class Seams:
     ) -> None:
         self._derive = functools.partial(derive_rules, tokenizer, spelling, raw, late)
         self._drops_units = functools.partial(models.drops_units, tokenizer.model, spelling)
-        scalar = tf.TensorSpec([], tf.int32)
+        scalar = tf.TensorSpec([], tf.bool)
         self._search = SerialFunction(self._trace_search, tf.int32, tf.int32, tf.string, scalar)
 
     @functools.cached_property
@@ -70,7 +72,7 @@ class Seams:
     def can_resume(self, word_ids: bool) -> bool:
         """Word ids resume from the last token's, so each word must have a token."""
         rules = self._rules
-        if rules is None or not (rules.levels >= rules.resuming_level).any():
+        if rules is None or not (rules.levels[:-1] >= rules.resuming_level).any():
             return False
         return not (word_ids and self._drops_units())
 
@@ -87,14 +89,12 @@ class Seams:
 
         `texts` has a text for each span, or one for all.
         """
-        assert self._rules is not None
-        least = self._rules.resuming_level if resumes else INSIDE_WORD
-        return self._search(starts, ends, texts, tf.constant(least))
+        return self._search(starts, ends, texts, tf.constant(resumes))
 
-    def _trace_search(self, starts: Tensor, ends: Tensor, texts: Tensor, least: Tensor) -> Found:
+    def _trace_search(self, starts: Tensor, ends: Tensor, texts: Tensor, resumes: Tensor) -> Found:
         def look(width: Tensor, at: Tensor, ends: Tensor, found: Found) -> tuple:
             windows = tf.strings.substr(texts, at, tf.clip_by_value(ends - at, 0, width))
-            leads, seams = self._first_seams(windows, least)
+            leads, seams = self._first_seams(windows, resumes)
             is_new = seams > 0
             shifts = at * tf.cast(is_new, tf.int32)
             found = Found(found.leads + leads + shifts, found.seams + seams + shifts)
@@ -111,18 +111,18 @@ class Seams:
         is_inside = tf.strings.regex_full_match(rests, rf"\C*{self._rules.closer}\C*")
         return Found(*(tf.where(is_inside, 0, column) for column in found))
 
-    def _first_seams(self, windows: Tensor, least: Tensor) -> Found:
+    def _first_seams(self, windows: Tensor, resumes: Tensor) -> Found:
         # Invalid bytes, and the characters that a window's edges cut, are no side of a seam.
         splits, points, at = tf.raw_ops.UnicodeDecodeWithOffsets(
             input=windows, input_encoding="UTF-8", replacement_char=NONE, Tsplits=tf.int32
         )
-        lefts = tf.concat([positions(self._is_seam(points, least)), [tf.size(points)]], 0)
+        lefts = tf.concat([positions(self._is_seam(points, resumes)), [tf.size(points)]], 0)
         lefts = take(lefts, arrays.count_below(lefts, splits[:-1]))
         at = tf.concat([tf.cast(at, tf.int32), [0, 0]], 0)
         lefts = tf.where(lefts + 1 < splits[1:], lefts, tf.size(points))
         return Found(take(at, lefts), take(at, lefts + 1))
 
-    def _is_seam(self, points: Tensor, least: Tensor) -> Tensor:
+    def _is_seam(self, points: Tensor, resumes: Tensor) -> Tensor:
         """Whether there is a seam after each character."""
         rules = self._rules
         assert rules is not None
@@ -137,4 +137,5 @@ class Seams:
         points = tf.minimum(points, NONE)
         keys = points + left_shifts, arrays.after(points + right_shifts)
         obstacles = take(rules.obstacles, slot_of(*keys, len(rules.obstacles)))
-        return (levels > tf.cast(obstacles, tf.int32)) & (levels >= least)
+        serves = tf.where(resumes, levels >= rules.resuming_level, rows < len(rules.levels) - 1)
+        return serves & (levels > tf.cast(obstacles, tf.int32))

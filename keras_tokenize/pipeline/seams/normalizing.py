@@ -23,6 +23,9 @@ _POINTS = np.arange(NONE + 1, dtype=np.int32)
 _NO = chr(NONE)
 _SPACE = ord(" ")
 _SHORT_CLUSTER_BYTES = 5
+# The two characters that normalize to several words. Each has a surrogate, which no text holds, to
+# stand for the two sides of the last break between its words.
+PHRASES = {0xFDFA: 0xD800, 0xFDFB: 0xD801}
 # What a token with `lstrip` or `rstrip` can swallow, in `tokenizers` or in Python.
 BLANKS = named("whitespace") | CharSet.of("\x1c\x1d\x1e\x1f")
 
@@ -41,6 +44,7 @@ class Sides:
 
     def __init__(self) -> None:
         self.left, self.right = _POINTS.copy(), np.stack([_POINTS, _POINTS])
+        self.left[[*PHRASES.values()]] = NONE
         self.deleted: set[str] = set()
         self.written: set[str] = set()
 
@@ -84,11 +88,16 @@ class Sides:
 
     def _rewrite(self, rules: data.CharRules) -> None:
         keys = code_points("".join(map(chr, rules)))
+        phrases = [point for point in PHRASES if self.left[point] == point]
         for sides, edge in ((self.left, -1), (self.right, 0)):
             table = _POINTS.copy()
             table[keys] = code_points("".join(new[edge] if new else _NO for new in rules.values()))
             table[NONE] = NONE
             sides[:] = table[sides]
+        for point in phrases:
+            if head := rules.get(point, "").rpartition(" ")[0]:
+                self.left[PHRASES[point]] = code_points(head)[-1]
+                self.right[:, PHRASES[point]] = _SPACE
 
     def _rewrite_set(self, name: str, new: int) -> None:
         members = _named_mask(name)

@@ -11,6 +11,7 @@ from keras_tokenize.pipeline.seams.known_stages import are_all_known
 from keras_tokenize.pipeline.seams.normalizing import (
     BLANKS,
     NONE,
+    PHRASES,
     Sides,
     code_points,
     marked,
@@ -35,7 +36,8 @@ class Rules(NamedTuple):
         kinds: For each code point, its row in `levels` and its column.
         keys: For each code point, the character that it ends with once normalized, and the one
             that it starts with. `NONE` stands for the code point itself.
-        levels: 0, `INSIDE_WORD` or `BETWEEN_WORDS`.
+        levels: 0, `INSIDE_WORD` or `BETWEEN_WORDS`. The last row is for a left side that has a seam
+            inside itself, and so serves only for resuming.
         obstacles: By `slot_of` a pair of keys: `INSIDE_WORD` if a token of the model holds it,
             `BETWEEN_WORDS` if an added token does, and otherwise 0.
         resuming_level: The lowest level at which the tokens after a seam ignore the text before it.
@@ -104,15 +106,22 @@ def derive_rules(
     keys[0, ~np.isin(keys[0], np.append(held[0], added[0]))] = NONE
     keys[1, ~np.isin(keys[1], np.append(held[1], added[1]))] = NONE
     has_codes = tokenizer.dictionary is not None and tokenizer.dictionary.has_language_codes
-    return Rules(
+    rules = Rules(
         np.stack([kind_of[sides.left], columns]),
         keys,
-        levels,
+        np.vstack([levels, levels.any(0) * BETWEEN_WORDS]),
         _obstacles(held, added),
         _NO_RESUMING if has_codes else _resuming_level(tokenizer.model, sides, inner),
         "".join(sorted(sides.deleted)),
         "<<" if has_codes else None,
     )
+    for point, stand_in in PHRASES.items():
+        level = rules.levels[tuple(rules.kinds[:, stand_in])]
+        left, right = keys[:, stand_in]
+        obstacle = rules.obstacles[slot_of(left, right, len(rules.obstacles))]
+        if sides.left[point] != NONE and level > obstacle and level >= rules.resuming_level:
+            rules.kinds[0, point] = len(levels)
+    return rules
 
 
 def _avoid(sides: Sides, tokens: AddedTokens) -> np.ndarray:

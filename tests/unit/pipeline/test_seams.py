@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import os
 
 import numpy as np
 import pytest
@@ -45,9 +46,11 @@ def check_seams(seams, tokens_of, texts):
         first, dropped = tokens_of(text[:seam]), tokens_of(text[lead:seam])
         chars = len(text[:lead].decode(errors="replace"))
         words = first[:, 3].max(initial=-1) - dropped[:, 3].max(initial=-1)
-        joined = np.vstack(
-            [first, tokens_of(text[lead:])[len(dropped) :] + [0, chars, chars, words]]
-        )
+        rest = tokens_of(text[lead:])
+        shared = len(os.path.commonprefix([dropped.tolist(), rest.tolist()]))
+        assert shared == len(dropped) or text[lead:seam] == "\ufdfa".encode(), (text, seam)
+        first = first[: len(first) - len(dropped) + shared]
+        joined = np.vstack([first, rest[shared:] + [0, chars, chars, words]])
         columns = [True, keeps_offsets[text], keeps_offsets[text], has_words]
         assert joined[:, columns].tolist() == tokens_of(text)[:, columns].tolist(), (text, seam)
     return len(found)
@@ -88,8 +91,15 @@ def test_sentencepiece_models(name):
     for resumes in (False, True) * seams.exist:
         for text, lead, seam in all_seams(seams, texts, resumes):
             whole, first = reference.encode(text), reference.encode(text[:seam])
-            rest = reference.encode(text[lead:])[len(reference.encode(text[lead:seam])) :]
-            assert whole == first + (rest if resumes else whole[len(first) :]), (text, seam)
+            if not resumes:
+                assert whole[: len(first)] == first, (text, seam)
+                continue
+            dropped, rest = reference.encode(text[lead:seam]), reference.encode(text[lead:])
+            shared = len(os.path.commonprefix([dropped, rest]))
+            assert whole == first[: len(first) - len(dropped) + shared] + rest[shared:], (
+                text,
+                seam,
+            )
 
 
 WORDS = spec.TokenizerSpec(spec.WordLevel({"<unk>": 0}), pre_tokenizers=(spec.WhitespaceSplit(),))
