@@ -23,7 +23,16 @@ def reset_peak_memory():
     return memory("VmRSS")
 
 
-def large_inputs(english, special_token):
+def falling_word(merges):
+    """The longest word in which each pair of letters merges before the pair to its left."""
+    longest = {"a": "a"}
+    for left, right in reversed(merges):
+        if re.fullmatch("[A-Za-z]{2}", left + right):
+            longest[right] = max(longest.get(right, ""), longest.get(left, left) + right, key=len)
+    return max(longest.values(), key=len)
+
+
+def large_inputs(english, special_token, merges):
     """By name: a function from a size in bytes to texts."""
     rng = random.Random(0)
 
@@ -41,6 +50,8 @@ def large_inputs(english, special_token):
         "Combining marks": run_of("\u0301\u0323"),
         "Special tokens": run_of(special_token),
         "One long word": lambda size: ["to be"] * 999 + ["".join(rng.choices("acegt", k=size))],
+        "Falling merge ranks, or else one letter": run_of(falling_word(merges)),
+        "U+FDFA, which NFKC makes 11 times longer": run_of("\ufdfa"),
     }
 
 
@@ -65,7 +76,9 @@ def main(name, size):
     english = [text for batch in batches(None, "english") for text in batch]
     layer(english * 3)  # The first large call sets up what the later ones reuse.
     cells = {}
-    for case, make in large_inputs(english, layer.id_to_token(layer.special_token_ids[-1])).items():
+    special_token = layer.id_to_token(layer.special_token_ids[-1])
+    merges = getattr(layer.spec.model, "merges", ())
+    for case, make in large_inputs(english, special_token, merges).items():
         small, large = (cost(layer, tf.constant(make(size * n))) for n in (1, 10))
         cells[case] = f"{small[0]:.2f} → {large[0]:.1f} s, {small[1] >> 20} → {large[1] >> 20} MiB"
     print(json.dumps(cells))

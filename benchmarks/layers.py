@@ -16,7 +16,7 @@ def layer_of(name):
 
 
 @cache
-def _graph_of(name):
+def graph_of(name):
     return peers.graph(layer_of(name))
 
 
@@ -25,4 +25,4 @@ def checked_run(name, texts):
     for batch in texts:
         wrong, _ = report.differing_ids(layer_of(name), FAMILIES[name](), batch)
         assert not wrong, f"{name} differs from its reference on {wrong[0][:200]!r}"
-    return over(_graph_of(name), [tf.constant(batch) for batch in texts])
+    return over(graph_of(name), [tf.constant(batch) for batch in texts])

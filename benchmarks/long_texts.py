@@ -1,53 +1,45 @@
-"""How much faster long texts run when they are truncated: `python -m benchmarks.long_texts`."""
+"""How much faster long texts run when they are truncated."""
 
-import sys
+import tensorflow as tf
 
-from benchmarks.texts import batches
-from benchmarks.timing import best_times, over, print_table, use_threads
+import keras_tokenize as kt
+from benchmarks import peers
+from benchmarks.layers import graph_of, layer_of
+from benchmarks.texts import BATCH, batches
+from benchmarks.timing import best_times, over
 
-TEXT_LENGTH = 20_000
-SEQUENCE_LENGTH = 128
-BATCH = 64
-
-
-def long_texts(corpus, kind, count):
-    """Chinese and Thai lose all their white space, which leaves the fewest places to cut."""
-    text = "".join(text for batch in batches(corpus, kind, count=8) for text in batch)
-    if kind in ("chinese", "thai"):
-        text = "".join(text.split())
-    text *= 1 + count * TEXT_LENGTH // len(text)
-    return [text[at * TEXT_LENGTH : (at + 1) * TEXT_LENGTH] for at in range(count)]
+KINDS = ("english", "code", "multilingual", "chinese", "thai")
+_TEXT_LENGTH = 20_000
+_SEQUENCE_LENGTH = 128
 
 
-def truncation(work):
-    """The time of a batch without a `sequence_length`, over its time with one."""
-    import tensorflow as tf
-
-    import keras_tokenize as kt
-    from benchmarks import peers
-    from tests.conformance import report
-    from tests.support.families import FAMILIES
-
-    kinds = ("english", "multilingual", "chinese", "thai")
-    texts = {kind: long_texts(work.corpus, kind, 2 if work.tiny else BATCH) for kind in kinds}
-
-    def gain(whole, cut, kind):
-        batch = [tf.constant(texts[kind])]
-        times = best_times({"whole": over(whole, batch), "cut": over(cut, batch)}, 3)
-        return f"{times['whole'] / times['cut']:.1f}×"
-
-    def row(name):
-        layer = report.load(FAMILIES[name]())
-        short = kt.Tokenizer(layer.spec, sequence_length=SEQUENCE_LENGTH, pad_token=layer.pad_token)
-        whole, cut = peers.graph(layer), peers.graph(short)
-        inputs = [peers.graph(kt.ModelInputs(layer, n)) for n in (None, SEQUENCE_LENGTH)]
-        return [name, *(gain(whole, cut, kind) for kind in kinds), gain(*inputs, "english")]
-
-    return ["Family", *kinds, "english, `ModelInputs`"], list(map(row, work.families))
+def long_texts(work, kind):
+    """Each text starts at a place of its own, and the order keeps overlapping ones apart."""
+    text = "".join(text for batch in batches(work.corpus, kind) for text in batch)
+    count, twice = 2 if work.tiny else BATCH, text * 2
+    starts = sorted(
+        range(0, len(text), len(text) // count)[:count], key=lambda at: at % _TEXT_LENGTH
+    )
+    return tf.constant([twice[at : at + _TEXT_LENGTH] for at in starts])
 
 
-if __name__ == "__main__":
-    use_threads(1)
-    from benchmarks.tables import FAMILIES_SHOWN, Workload
+def gains(name, texts):
+    """The time without a `sequence_length` over the time with one, for each of `KINDS`.
 
-    print_table(*truncation(Workload(sys.argv[1:] or FAMILIES_SHOWN)))
+    The last figure is the lowest of those for `ModelInputs`.
+    """
+    layer, whole = layer_of(name), graph_of(name)
+    short = kt.Tokenizer(
+        layer.spec, sequence_length=_SEQUENCE_LENGTH, pad_token=layer.id_to_token(0)
+    )
+    cut, inputs = peers.graph(short), peers.graph(kt.ModelInputs(short, _SEQUENCE_LENGTH))
+
+    def ratios(batch):
+        expected = whole(batch[:8])[:, :100].to_list()
+        assert cut(batch)[:8, :100].numpy().tolist() == expected, "Truncation changes the ids."
+        runs = {"whole": whole, "cut": cut, "inputs": inputs}
+        times = best_times({key: over(run, [batch]) for key, run in runs.items()}, 2)
+        return times["whole"] / times["cut"], times["whole"] / times["inputs"]
+
+    of_tokenizer, of_inputs = zip(*map(ratios, texts), strict=True)
+    return [f"{ratio:.1f}×" for ratio in (*of_tokenizer, min(of_inputs))]

@@ -15,7 +15,7 @@ import tensorflow as tf
 import tokenizers
 
 import keras_tokenize as kt
-from benchmarks import other_sources, peers, requests
+from benchmarks import long_texts, other_sources, peers, requests
 from benchmarks.layers import checked_run, layer_of
 from benchmarks.texts import BATCH, CORPUS_KINDS, MADE_UP_KINDS, batches, long_words, sizes
 from benchmarks.timing import best_times, megabytes, over, ratio
@@ -161,6 +161,12 @@ def loading(work):
     return ["Family", "Tokens", "Built", "First result"], list(map(row, work.few_families))
 
 
+def truncation(work):
+    texts = [long_texts.long_texts(work, kind) for kind in long_texts.KINDS]
+    rows = [[n, *long_texts.gains(n, texts)] for n in work.few_families]
+    return ["Family", *long_texts.KINDS, "`ModelInputs`, at worst"], rows
+
+
 def _in_new_process(module, *arguments):
     """A new process starts with no freed memory, which would hide a peak."""
     words = [sys.executable, "-m", f"benchmarks.{module}", *map(str, arguments)]
@@ -199,6 +205,7 @@ TABLES = {
     "Interfaces": interfaces,
     "Overheads": overheads,
     "Loading": loading,
+    "Truncation": truncation,
     "Large inputs": large_inputs,
     "Method": machine,
 }
