@@ -77,7 +77,11 @@ def check_random_pipeline(seed):
     "first", [0, *(pytest.param(n, marks=pytest.mark.exhaustive) for n in range(20, 400, 20))]
 )
 def test_random_pipelines(first):
-    assert sum(map(check_random_pipeline, range(first, first + 20))) > 5000
+    """Many pipelines have no seams, so an unlucky draw is made up for with further ones."""
+    checked = sum(map(check_random_pipeline, range(first, first + 20)))
+    if checked <= 5000:
+        checked += sum(map(check_random_pipeline, range(first + 1000, first + 1020)))
+    assert checked > 5000
 
 
 @pytest.mark.parametrize("name", ["unigram-symbols", "unigram-suffix", "bpe-symbols", "bpe-bytes"])
