@@ -12,9 +12,9 @@ from keras_tokenize.pipeline.plain_text.re2 import (
     Rewrite,
     as_replacement,
     class_of,
+    linear_source,
     literal,
     replacing,
-    source,
 )
 from keras_tokenize.regex import syntax
 from keras_tokenize.stages.normalizers import unicode_data as data
@@ -43,7 +43,10 @@ class Normalizing(NamedTuple):
 
 
 class _Step(NamedTuple):
-    """One normalizer. `rewrites` do its work on any text that has none of `excluded`."""
+    """One normalizer. `rewrites` do its work on any text that has none of `excluded`.
+
+    `written` is the text that they may put in.
+    """
 
     excluded: CharSet = CharSet()
     rewrites: Sequence[Rewrite] = ()
@@ -83,7 +86,7 @@ def _steps(normalizer: spec.Normalizer, space: str) -> list[_Step]:
             return []  # That character is never plain.
         case spec.Replace(pattern, content):
             found = (
-                source(syntax.parse(pattern.text), _USUAL)
+                linear_source(syntax.parse(pattern.text), _USUAL)
                 if pattern.is_regex
                 else literal(pattern.text)
             )
@@ -130,7 +133,10 @@ def _unstable(form: str) -> CharSet:
 
 
 def _charsmap_step(charsmap: bytes, in_clusters: bool) -> _Step:
-    """Without a key's only character, or its second, no key matches. Blanks are simple enough."""
+    """Excludes each key of one character, and the second character of each longer key.
+
+    No rule can then apply. Characters that only become a space stay plain, and are rewritten.
+    """
     rules = {
         key.decode(errors="replace"): result for key, result in read_charsmap(charsmap).items()
     }

@@ -13,6 +13,7 @@ from keras_tokenize.pipeline.plain_text.re2 import (
     NoExpression,
     Rewrite,
     class_of,
+    linear_source,
     literal,
     replacing,
     source,
@@ -85,8 +86,10 @@ def splitting(tokenizer: spec.TokenizerSpec, space: str, plain: CharSet, model: 
     if model.spaces_open_words and not stages.has_split:
         stages.open_at(" +")
     # Nothing but the model splits these tokenizers' words from their punctuation. Cutting it off
-    # turns most of the words that the table would miss into words that it holds.
-    if model.closing_marks and space != " " and stages.has_split:
+    # turns most of the words that the table would miss into words that it holds. The cut is a
+    # `SEPARATOR`, since a word after a space would get the prefix.
+    splits_at_separator = stages.separator == SEPARATOR or stages.prefix
+    if model.closing_marks and space != " " and stages.has_split and splits_at_separator:
         marks, end = class_of(CharSet.of(model.closing_marks)), literal(stages.separator)
         stages.rewrites.append(replacing(rf"([A-Za-z])({marks}(?:{end}|\z))", rf"\1{SEPARATOR}\2"))
     return Splitting(stages.rewrites, stages.separator, stages.prefix)
@@ -99,6 +102,8 @@ def _covering_finder(pattern: spec.Pattern) -> Finder | None:
 
 
 class _Stages:
+    """Collects the fields of a `Splitting`, one pre-tokenizer at a time."""
+
     def __init__(self, plain: CharSet) -> None:
         self._alphabet = plain
         self.rewrites: list[Rewrite] = []
@@ -124,7 +129,7 @@ class _Stages:
     def isolate(self, node: syntax.Node) -> None:
         if can_be_empty(node):
             raise NoExpression
-        self._add(source(node, self._alphabet), rf"{self.separator}\0{self.separator}")
+        self._add(linear_source(node, self._alphabet), rf"{self.separator}\0{self.separator}")
 
     def isolate_pattern(self, pattern: spec.Pattern) -> None:
         if not pattern.is_regex:
@@ -142,7 +147,8 @@ class _Stages:
         self._add(f"({class_of(spaces)})({class_of(lasts)}{following})", rf"\1{self.separator}\2")
 
         def ahead(look: syntax.Ahead) -> str:
-            # Their other lookaheads make a repeat possessive, which changes none of their matches.
+            # Only a test for the end of the text is left to do. The cut above stands in for
+            # `(?!\S)`, and the rest make a repeat possessive, which changes none of these matches.
             if look.body not in (ANY, ~CharSet.of("\n")):
                 return ""
             if was_split:

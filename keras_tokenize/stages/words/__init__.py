@@ -169,6 +169,7 @@ class Words(tf.Module):
         def with_misses() -> tuple[Tensor, Tensor, Tensor | bool]:
             split, are_right = self.model.encode_few(misses, spans=False)
             counts = tf.tensor_scatter_nd_update(ones, missed, arrays.lengths_of(split.splits))
+            # A missed word's range stays negative, and so marks the places of its tokens.
             spread, _ = arrays.ranges(ids, ids + counts)
             return (
                 tf.tensor_scatter_nd_update(spread, tf.where(spread < 0), split.ids),
