@@ -47,6 +47,8 @@ def hold(folder: Path) -> None:
 
 def discard(folder: Path) -> None:
     """Removes `folder`. Its lock goes last, so a removal that is cut short can be taken up."""
+    if folder.is_symlink():
+        return  # No run makes a link, so what it leads to is not a draft.
     for path in folder.glob("*"):
         if path.is_dir():
             shutil.rmtree(path, ignore_errors=True)
@@ -83,7 +85,7 @@ def sweep(parent: Path) -> list[Path]:
     """Removes the abandoned draft folders in `parent`, and returns those that may be abandoned."""
     doubtful = []
     for folder in sorted(parent.glob(".partial-*")):
-        if not NAME.fullmatch(folder.name):
+        if not NAME.fullmatch(folder.name) or folder.is_symlink() or not folder.is_dir():
             continue
         if (found := state(folder, _write_times(folder))) == "running":
             continue

@@ -76,6 +76,15 @@ def test_a_folder_without_an_owner_stays(tmp_path):
     assert len(os.listdir(tmp_path)) == 2
 
 
+def test_a_link_that_is_named_like_a_draft_is_not_followed(owner, tmp_path):
+    end(owner)
+    (tmp_path / DRAFTS).rename(kept := tmp_path / "kept")
+    (tmp_path / DRAFTS).symlink_to(kept)
+    assert draft_folders.sweep(tmp_path) == []
+    draft_folders.discard(tmp_path / DRAFTS)
+    assert (kept / "draft").exists()
+
+
 def test_a_week_without_a_write_ends_only_a_run_that_holds_no_lock(owner, tmp_path):
     silent, busy = (tmp_path / draft_folders.new_name() for _ in range(2))
     for folder in (silent, busy, tmp_path / ".partial-2024"):
