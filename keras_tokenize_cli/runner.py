@@ -1,12 +1,14 @@
 """Runs a Beam pipeline so that a failure is one line, and never a wait without end."""
 
 import contextlib
+import io
 import logging
 import os
 import queue
 import tempfile
 import threading
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import apache_beam as beam
@@ -14,6 +16,7 @@ from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions,
 
 from keras_tokenize.corpus.storage import reported_failure
 from keras_tokenize.corpus.transform import has_local_processes
+from keras_tokenize.errors import shown
 from keras_tokenize_cli.terminal import note
 
 # Beam's default runner would first download a program.
@@ -21,6 +24,7 @@ _LOCAL_RUNNER = "FnApiRunner"
 
 
 def beam_options(flags: list[str]) -> PipelineOptions:
+    _check_words(flags)
     options = PipelineOptions(flags)
     standard = options.view_as(StandardOptions)
     standard.runner = standard.runner or _LOCAL_RUNNER
@@ -35,6 +39,23 @@ def beam_options(flags: list[str]) -> PipelineOptions:
         if direct.direct_num_workers != 1 and direct.direct_running_mode == "in_memory":
             direct.direct_running_mode = "multi_processing"
     return options
+
+
+def _check_words(flags: list[str]) -> None:
+    # Beam ignores a word that belongs to no option, such as an input that comes after the prefix.
+    for before, word in pairwise(["", *flags]):
+        is_value = before.startswith("--") and "=" not in before
+        if not (is_value or word.startswith("--")):
+            raise ValueError(
+                f"{shown(word)} belongs to no option. Put the inputs and the output's prefix "
+                "before all options, and repeat --keep for each field."
+            )
+    # Beam's parser prints its whole usage before the one line that names a wrong value.
+    try:
+        with contextlib.redirect_stderr(io.StringIO()) as printed:
+            PipelineOptions(flags).get_all_options()
+    except SystemExit:
+        raise ValueError(printed.getvalue().rpartition(": error: ")[2]) from None
 
 
 class _Notes(logging.Handler):

@@ -8,13 +8,18 @@ from typing import Any
 
 import tensorflow as tf
 
-from keras_tokenize.corpus.kept_fields import IDS, RECORD_STARTS, FieldType
+from keras_tokenize.corpus.kept_fields import IDS, RECORD_STARTS, KeptType
 from keras_tokenize.corpus.rows import Rows
 
-_LISTS = {"int": "int64_list", "float": "float_list", "string": "bytes_list"}
+_LISTS = {
+    "int": "int64_list",
+    "float": "float_list",
+    "inferred float": "float_list",
+    "string": "bytes_list",
+}
 
 
-def tfrecords(rows: Rows, kept_types: Mapping[str, FieldType | None]) -> bytes:
+def tfrecords(rows: Rows, kept_types: Mapping[str, KeptType | None]) -> bytes:
     """TensorFlow's writer takes only a path, and cannot reach every file system that Beam can.
 
     So it writes to a local scratch file, and the caller hands the bytes to Beam.

@@ -14,6 +14,9 @@ from keras_tokenize.formats.files import FilePath, is_remote
 from keras_tokenize.serving import draft_folders
 
 _OUTPUT_SUFFIX = r"(-\d{5,}-of-\d{5,}\.tfrecord|\.bad\.jsonl|\.summary\.json)"
+# How the bad records and the summary start.
+_OWN_START = re.compile(rb'\{"file": ".*", "line": \d+, "reason": |\{\s*"records": \d+,')
+_START_BYTES = 1 << 16
 
 
 class Output:
@@ -21,8 +24,8 @@ class Output:
 
     def __init__(self, prefix: FilePath) -> None:
         name = os.fspath(prefix)
-        is_folder = name.endswith(("/", os.sep))
-        self.prefix = storage.absolute(name + "part" if is_folder else name)
+        is_folder = os.path.basename(name) in ("", os.curdir, os.pardir)
+        self.prefix = storage.absolute(os.path.join(name, "part") if is_folder else name)
         if not is_remote(self.prefix) and os.path.isfile(self.prefix):
             raise ValueError(f"{name} is a file. Give a prefix for the output, such as out/tokens.")
         self.bad_records, self.summary = f"{self.prefix}.bad.jsonl", f"{self.prefix}.summary.json"
@@ -52,6 +55,18 @@ class Output:
         with storage.naming_failures(self.prefix):
             files = storage.sizes_under(self.prefix)
         return {path: size for path, size in files.items() if self.owns(path)}
+
+    def refuse_namesakes(self) -> None:
+        """A user's own `reviews.bad.jsonl` would be left out of the input, and then deleted."""
+        for path, size in self.existing().items():
+            if size and path in (self.bad_records, self.summary):
+                with storage.naming_failures(path), storage.open_bytes(path, _START_BYTES) as file:
+                    start = file.read(_START_BYTES)
+                if not _OWN_START.match(start):
+                    raise FileExistsError(
+                        f"{path} has the name of an output, but no run wrote it, so it is never "
+                        "replaced. Choose another prefix."
+                    )
 
     def refuse_existing(self) -> None:
         if existing := self.existing():

@@ -13,6 +13,14 @@ from keras_tokenize.errors import shown
 
 _BATCH_ROWS = 256
 _STRING_TYPES = {"string", "large_string", "string_view", "binary", "large_binary", "binary_view"}
+_OTHER_KEPT_KINDS = (
+    pa.types.is_integer,
+    pa.types.is_floating,
+    pa.types.is_boolean,
+    pa.types.is_fixed_size_binary,
+    # A file in which the field is always missing. Its rows are bad records.
+    pa.types.is_null,
+)
 
 
 class Table:
@@ -37,6 +45,11 @@ class Table:
                 )
         if not _holds_strings(found := schema.field(text_column).type):
             raise UnreadableError(f"the column {shown(text_column)} holds {found}, not strings.")
+        for name in other_columns:
+            if not _can_be_kept(found := schema.field(name).type):
+                raise UnreadableError(
+                    f"the column {shown(name)} holds {found}, not integers, floats or strings."
+                )
 
     def part_starts(self, part_bytes: int) -> list[int]:
         starts = [0]
@@ -79,6 +92,14 @@ class Table:
 def _holds_strings(column_type: Any) -> bool:
     is_coded = pa.types.is_dictionary(column_type)
     return str(column_type.value_type if is_coded else column_type) in _STRING_TYPES
+
+
+def _can_be_kept(column_type: Any) -> bool:
+    if pa.types.is_dictionary(column_type):
+        return _can_be_kept(column_type.value_type)
+    if isinstance(column_type, pa.BaseExtensionType):
+        return _can_be_kept(column_type.storage_type)
+    return _holds_strings(column_type) or any(is_kind(column_type) for is_kind in _OTHER_KEPT_KINDS)
 
 
 def _values(column: Any) -> list[Any]:

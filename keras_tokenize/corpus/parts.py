@@ -71,7 +71,7 @@ def with_kept_types(reader: RecordReader, parts: Sequence[Part]) -> RecordReader
         path, first = sample[0]
         raise ValueError(f"{path}, line {first.line}: {first.fault}")
     types = {
-        name: stated or type_of(values[column] for values in good)
+        name: stated or type_of([values[column] for values in good])
         for column, (name, stated) in enumerate(reader.keep.items())
     }
     return replace(reader, keep=types)

@@ -77,7 +77,8 @@ def _summary(drafts: list[Draft], shards: dict[str, Draft], output: Output) -> d
         "workers": len({draft.worker for draft in drafts}),
         "run": output.run,
         "shards": [
-            {"name": FileSystems.split(path)[1], "input": draft.part.path} | draft.counts
+            {"name": _readable(FileSystems.split(path)[1]), "input": _readable(draft.part.path)}
+            | draft.counts
             for path, draft in shards.items()
         ],
     }
@@ -92,12 +93,12 @@ def _join_bad_records(drafts: list[Draft], path: str) -> None:
             if draft.counts["bad"]:
                 with storage.open_bytes(draft.bad_records) as file:
                     for line, text, fault in map(json.loads, file):
-                        origin = {"file": name, "line": lines_before[name] + line}
+                        origin = {"file": _readable(name), "line": lines_before[name] + line}
                         entry = origin | {"reason": fault, "record": _readable(text)}
                         joined.write(json.dumps(entry).encode() + b"\n")
             lines_before[name] += sum(draft.counts[kind] for kind in ("records", "blank", "bad"))
 
 
-def _readable(line: str) -> str:
+def _readable(text: str) -> str:
     """Bytes that are not UTF-8 are spelled as `\\xff`."""
-    return line.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return text.encode(errors="surrogateescape").decode(errors="backslashreplace")

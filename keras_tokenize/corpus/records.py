@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, Literal, NamedTuple, get_args
 from keras_tokenize import limits
 from keras_tokenize.corpus.compression import DamageError, unpacked
 from keras_tokenize.corpus.file_kinds import UnreadableError, file_kind
-from keras_tokenize.corpus.kept_fields import FieldType, converted
+from keras_tokenize.corpus.kept_fields import JsonNumber, KeptType, converted
 from keras_tokenize.corpus.lines import UTF_8_FAULT, is_longer, is_unicode, line_fault, read_lines
 from keras_tokenize.errors import check_choice, shown
 
@@ -23,9 +23,8 @@ BLANK = "blank"
 # A `fault` that starts like this stands for data that could not be read, of any amount.
 DAMAGED = "the file is cut short or damaged here"
 _JSON_NAME = re.compile(r".*\.(jsonl?|ndjson|jsonlines)(\.(gz(ip)?|zstd?|bz(ip)?2))?", re.I | re.S)
-_EXCERPT = 1000
-# `int` refuses numbers of thousands of digits, and one in another field must not spoil a record.
-_JSON = json.JSONDecoder(parse_int=lambda text: int(text) if len(text) < 600 else float(text))
+EXCERPT = 1000
+_JSON = json.JSONDecoder(parse_int=JsonNumber, parse_float=JsonNumber)
 
 
 class Record(NamedTuple):
@@ -48,7 +47,7 @@ class RecordReader:
     format: Format = "auto"
     text_field: str = "text"
     max_record_bytes: int = MAX_RECORD_BYTES
-    keep: Mapping[str, FieldType | None] = field(default_factory=dict)
+    keep: Mapping[str, KeptType | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_choice("format", self.format, get_args(Format))
@@ -110,7 +109,7 @@ class RecordReader:
         text = data.decode(errors="surrogateescape")
         if len(data) > self.max_record_bytes:
             fault = f"the text is longer than the limit of {self.max_record_bytes} bytes. Split it."
-            return Record(number, text[:_EXCERPT], fault)
+            return Record(number, text[:EXCERPT], fault)
         if not is_unicode(text):
             return Record(number, text, UTF_8_FAULT)
         try:
@@ -121,7 +120,7 @@ class RecordReader:
     def _line_record(self, number: int, line: str, is_json: bool) -> Record:
         if fault := line_fault(line, self.max_record_bytes):
             is_cut = is_longer(line, self.max_record_bytes)
-            return Record(number, line[:_EXCERPT] if is_cut else line, fault)
+            return Record(number, line[:EXCERPT] if is_cut else line, fault)
         if not line.strip(" \t"):
             return Record(number, "", BLANK)
         try:
@@ -141,7 +140,7 @@ class RecordReader:
         if not isinstance(document, dict):
             raise ValueError("the line is not a JSON object. Put one object on each line.")
         text, *values = (_field(document, name) for name in (self.text_field, *self.keep))
-        if not isinstance(text, str):
+        if isinstance(text, JsonNumber) or not isinstance(text, str):
             raise ValueError(f"the field {shown(self.text_field)} is not a string.")
         return Record(number, text, None, self._kept(values))
 

@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 import apache_beam as beam
 import numpy as np
+import tensorflow as tf
 
 from keras_tokenize.corpus import storage
 from keras_tokenize.corpus.examples import tfrecords
 from keras_tokenize.corpus.output import Output
 from keras_tokenize.corpus.parts import Part
 from keras_tokenize.corpus.progress import Marks
-from keras_tokenize.corpus.records import BLANK, DAMAGED, Record, RecordReader
+from keras_tokenize.corpus.records import BLANK, DAMAGED, EXCERPT, Record, RecordReader
 from keras_tokenize.corpus.rows import Cut, Packer, Rows
+from keras_tokenize.graph_errors import graph_message
 from keras_tokenize.layers.tokenizer import Tokenizer
 
 COUNTS = ("records", "rows", "tokens", "cut_records", "cut_tokens", "blank", "bad", "damaged")
@@ -80,14 +82,19 @@ class WriteShard(beam.DoFn):
         """A row for each good record. The others are counted, and the bad ones written down."""
         for batch, position in self._batches(part):
             self._check_run()
-            good = [record for record in batch if record.fault is None]
+            try:
+                rows = self._rows(batch)
+            except tf.errors.InvalidArgumentError:
+                batch = list(map(self._tried_alone, batch))
+                rows = self._rows(batch)
+            good = len(rows.splits) - 1
             bad = [record for record in batch if record.fault not in (None, BLANK)]
             bad_file.write("".join(json.dumps(record[:3]) + "\n" for record in bad).encode())
-            counts.update(records=len(good), bad=len(bad), blank=len(batch) - len(good) - len(bad))
+            counts.update(records=good, bad=len(bad), blank=len(batch) - good - len(bad))
             counts.update(damaged=sum(str(record.fault).startswith(DAMAGED) for record in bad))
             marks.passing(position)
             if good:
-                yield self._shortened(self._rows(good), counts)
+                yield self._shortened(rows, counts)
 
     def _batches(self, part: Part) -> Iterator[tuple[list[Record], int]]:
         """Batches of the part's records, each with the position that the file has reached."""
@@ -103,7 +110,17 @@ class WriteShard(beam.DoFn):
                     batch, size = [], 0
         yield batch, part.end
 
-    def _rows(self, records: list[Record]) -> Rows:
+    def _tried_alone(self, record: Record) -> Record:
+        """A text that is past a limit of the tokenizer is a bad record, and spoils no other."""
+        try:
+            self._rows([record])
+        except tf.errors.InvalidArgumentError as error:
+            return Record(record.line, record.text[:EXCERPT], graph_message(error))
+        return record
+
+    def _rows(self, batch: list[Record]) -> Rows:
+        if not (records := [record for record in batch if record.fault is None]):
+            return Rows(np.zeros(0, np.int32), np.zeros(1, np.int64), {})
         ids = self._tok.tokenize([record.text for record in records])
         features: dict[str, list] = {
             name: [[record.kept[column]] for record in records]

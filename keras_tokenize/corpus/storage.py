@@ -19,6 +19,7 @@ from keras_tokenize.formats.files import is_remote
 
 # Beam passes on what its clients raise. They are optional, so their errors are known by module.
 _CLIENTS = ("apache_beam.io.aws.", "azure.", "botocore.", "google.api_core.", "hdfs.")
+_STARS_IN_A_NAME = re.compile(r"(?<=[^/\\*])\*{2,}|\*{2,}(?=[^/\\*])")
 
 
 class StorageError(OSError):
@@ -92,13 +93,32 @@ def sizes(pattern: str) -> dict[str, int]:
         # A name that ends in a slash is how a bucket marks a folder.
         found = {file.path: file.size_in_bytes for file in files if not file.path.endswith("/")}
     else:
-        paths = filter(os.path.isfile, glob.glob(pattern, recursive=True))
-        found = {path: os.path.getsize(path) for path in paths}
+        paths = _local_matches(pattern)
+        # A download cache, git-annex and DVC leave such links where the data is missing.
+        if broken := [path for path in paths if not os.path.exists(path)]:
+            raise StorageError(f"{min(broken)}: this is a link to a file that does not exist.")
+        found = _local_sizes(paths)
     return dict(sorted(found.items()))
 
 
+def _local_matches(pattern: str) -> list[str]:
+    """In Beam's patterns `**` crosses folders anywhere, and in Python's only as a whole name."""
+    head, *tail = _STARS_IN_A_NAME.split(pattern, maxsplit=1)
+    if not tail:
+        return glob.glob(pattern, recursive=True)
+    spellings = "*", os.path.join("*", "**", "*")
+    return [path for stars in spellings for path in _local_matches(head + stars + tail[0])]
+
+
+def _local_sizes(paths: Sequence[str]) -> dict[str, int]:
+    return {path: os.path.getsize(path) for path in paths if os.path.isfile(path)}
+
+
 def sizes_under(prefix: str) -> dict[str, int]:
-    return {} if _lacks_folder(prefix) else sizes(glob.escape(prefix) + "*")
+    pattern = glob.escape(prefix) + "*"
+    if not is_remote(prefix):
+        return _local_sizes(glob.glob(pattern))
+    return {} if _lacks_folder(prefix) else sizes(pattern)
 
 
 def write_times(prefix: str) -> dict[str, float]:

@@ -10,7 +10,7 @@ from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
 from keras_tokenize.corpus import storage
 from keras_tokenize.corpus.kept_fields import parse_keep
 from keras_tokenize.corpus.output import Output
-from keras_tokenize.corpus.parts import Part, plan, with_kept_types
+from keras_tokenize.corpus.parts import plan, with_kept_types
 from keras_tokenize.corpus.publish import publish
 from keras_tokenize.corpus.records import MAX_RECORD_BYTES, SHARD_BYTES, Format, RecordReader
 from keras_tokenize.corpus.shards import WriteShard
@@ -79,6 +79,7 @@ class TokenizeCorpus(beam.PTransform):
             )
         reader = RecordReader(format, text_field, max_record_bytes, parse_keep(keep))
         self.output, self._overwrite = Output(output_prefix), overwrite
+        self.output.refuse_namesakes()
         if not overwrite:
             self.output.refuse_existing()
         patterns = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
@@ -94,14 +95,15 @@ class TokenizeCorpus(beam.PTransform):
                 self.output.hold_drafts()
         if has_local_processes(options := pipeline.pipeline.options):
             self.output.pipeline_options = options
-        # A key for each part spreads them evenly over the workers. They travel as plain tuples, or
-        # the worker that spreads them would first import TensorFlow while all the others wait.
-        keyed = [(part.number, tuple(part)) for part in self.parts]
+        # A key for each part spreads them evenly over the workers. Only numbers travel: to unpickle
+        # a part, the worker that spreads them would import TensorFlow while all the others wait,
+        # and Beam cannot encode a file name that is not UTF-8 as a string.
+        parts, keyed = self.parts, [(part.number, 0) for part in self.parts]
         return (
             pipeline
             | "Parts" >> beam.Create(keyed, reshuffle=False)
             | "Spread" >> beam.GroupByKey()
-            | "Unkey" >> beam.FlatMapTuple(lambda _, parts: [Part(*part) for part in parts])
+            | "Unkey" >> beam.MapTuple(lambda number, _: parts[number])
             | "WriteShard" >> beam.ParDo(self.write_shard)
             # `ToList` would need side inputs and timestamps, which not every runner has.
             | "OneKey" >> beam.WithKeys(0)

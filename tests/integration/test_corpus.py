@@ -14,11 +14,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import zstandard
+from apache_beam.io.filesystems import FileSystems
 from apache_beam.testing.util import assert_that, equal_to
 from tokenizers import Tokenizer
 
 import keras_tokenize as kt
-from keras_tokenize.corpus import TokenizeCorpus
+from keras_tokenize.corpus import TokenizeCorpus, storage
+from keras_tokenize.corpus.output import Output
+from keras_tokenize.limits import MAX_STRETCH_BYTES
 from tests.support.commands import assert_mistake, run, run_installed
 from tests.support.corpora import (
     bad_records_in,
@@ -103,6 +106,45 @@ def test_earlier_output_is_replaced_only_on_request_and_is_never_input(source, t
     assert rows_in(tmp_path) == [[1, 1]] and bad_records_in(tmp_path) == []
 
 
+@pytest.mark.parametrize("name", ["reviews.bad.jsonl", "reviews.summary.json"])
+def test_a_users_file_with_an_outputs_name_is_never_replaced(name, source, tmp_path):
+    for path in (tmp_path / name, tmp_path / "reviews.good.jsonl"):
+        write_json_lines(path, [{"file": "a.html", "text": "a"}])
+    result = run("corpus", source, tmp_path / "*", tmp_path / "reviews", "--overwrite")
+    assert_mistake(result, f"{name} has the name of an output")
+    assert (tmp_path / name).read_text() == '{"file": "a.html", "text": "a"}\n'
+
+
+@pytest.mark.parametrize("folder", [".", "", "./", "inner/.."])
+def test_a_folder_as_the_prefix_gets_the_output_inside_it(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert Output(folder).summary == str(tmp_path / "part.summary.json")
+
+
+@pytest.mark.parametrize("pattern", ["**.txt", "a**", "a**b.txt", "**b**.txt", "*/**", "**", "*"])
+def test_a_local_pattern_matches_what_it_does_in_beam(pattern, tmp_path):
+    for name in ("a.txt", "ab.txt", "a/b.txt", "a/c/b.txt", "a/c/d.json", "b/a.txt"):
+        storage.write(str(tmp_path / name), b"a\n")
+    (expected,) = FileSystems.match([f"{tmp_path}/{pattern}"])
+    paths = sorted(file.path for file in expected.metadata_list)
+    assert paths and list(storage.sizes(f"{tmp_path}/{pattern}")) == paths
+
+
+def test_a_link_to_a_missing_input_is_refused(source, tmp_path):
+    (tmp_path / "a.txt").write_text("a\n")
+    for name in ("b.txt", "out-latest"):
+        (tmp_path / name).symlink_to("missing")
+    result = run("corpus", source, tmp_path / "*.txt", tmp_path / "out")
+    assert_mistake(result, "b.txt: this is a link to a file that does not exist")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_file_name_may_hold_any_bytes(source, tmp_path):
+    (tmp_path / os.fsdecode(b"caf\xe9\x1b[2J.txt")).write_bytes(b"a b\n\xff\n")
+    result = run("corpus", source, tmp_path / "*.txt", tmp_path / "out")
+    assert rows_in(tmp_path) == [[0, 1]] and r"caf\xe9\x1b[2J.txt, line 2" in result.err
+
+
 def test_mistakes_are_caught_before_the_run(source, tmp_path):
     (path := tmp_path / "a.txt").write_text("a\n")
     for words, cause in [
@@ -116,6 +158,10 @@ def test_mistakes_are_caught_before_the_run(source, tmp_path):
         ([path, tmp_path / "out", "--keep=id"], "plain text has no field 'id'"),
         ([path, tmp_path / "out", "--keep=input_ids"], "cannot be kept"),
         ([path, tmp_path / "out", "--max-bad-records=-1"], "0 or more"),
+        ([path, tmp_path / "out", "--format", "text", "b.txt"], "'b.txt' belongs to no option"),
+        ([path, tmp_path / "out", "--job_name", "a", "b"], "'b' belongs to no option"),
+        ([path, tmp_path / "out", "--job_name=a", "-f"], "'-f' belongs to no option"),
+        ([path, tmp_path / "out", "--direct_num_workers=two"], "invalid int value: 'two'"),
     ]:
         assert_mistake(run("corpus", source, *words), cause)
     assert os.listdir(tmp_path) == ["a.txt"]
@@ -128,6 +174,14 @@ def test_a_utf_16_file_is_refused_before_the_run(pack, source, tmp_path):
     result = run("corpus", source, tmp_path / "*.txt", tmp_path / "out")
     assert_mistake(result, "b.txt: this is UTF-16 or binary data. Save it as UTF-8.")
     assert sorted(os.listdir(tmp_path)) == ["a.txt", "b.txt"]
+
+
+def test_a_text_past_a_limit_of_the_tokenizer_spoils_no_other(source, tmp_path):
+    (path := tmp_path / "a.txt").write_text(f"a b\n\n{'a' * (MAX_STRETCH_BYTES + 99)}\nb\n")
+    result = run("corpus", source, path, tmp_path / "out", f"--max-record-bytes={32 << 20}")
+    assert result.status == 1 and rows_in(tmp_path) == [[0, 1], [1]]
+    (bad,) = bad_records_in(tmp_path)
+    assert (bad["line"], bad["record"]) == (3, "a" * 1000) and "Split it" in bad["reason"]
 
 
 def test_a_run_with_no_good_record_fails(source, tmp_path):
@@ -209,6 +263,15 @@ def test_a_kept_field_has_one_type(source, tmp_path):
     assert [example["id"] for example in examples_in(tmp_path)] == [[1], [2]]
     assert run(*command, "--keep=id:string").status == 0
     assert [example["id"] for example in examples_in(tmp_path)] == [[b"1"], [b"x"], [b"2"]]
+
+
+def test_ids_that_were_saved_as_floats_are_not_rounded(source, tmp_path):
+    columns = {"text": ["a"] * 3, "id": [123456789.0, 123456790.0, 3.0], "y": [0.5, 1, 2**24 + 1]}
+    pq.write_table(pa.table(columns), path := tmp_path / "a.parquet")
+    result = run("corpus", source, path, tmp_path / "out", "--keep=id", "--keep=y")
+    assert result.status == 1 and "line 3: the field 'y' is 16777217.0" in result.err
+    kept = [(*example["id"], *example["y"]) for example in examples_in(tmp_path)]
+    assert kept == [(123456789, 0.5), (123456790, 1.0)]
 
 
 @pytest.mark.parametrize("side", ["left", "right"])

@@ -48,6 +48,44 @@ def test_a_table_without_rows_has_no_record():
     assert read(parquet({"text": pa.array([], pa.string())})) == []
 
 
+def test_empty_row_groups_and_a_nested_namesake_lose_no_row():
+    schema = pa.schema({"meta": pa.struct({"text": pa.string()}), "text": pa.large_string()})
+    with pq.ParquetWriter(file := io.BytesIO(), schema) as writer:
+        for texts in ([], ["a", "b"], [], [], ["c"], []):
+            rows = [{"meta": {"text": "nested"}, "text": text} for text in texts]
+            writer.write_table(pa.Table.from_pylist(rows, schema))
+    data = file.getvalue()
+    starts = RecordReader().part_starts(io.BytesIO(data), "a", len(data), 1)
+    parts = [read(data, *span) for span in pairwise([*starts, len(data)])]
+    assert [record.text for part in parts for record in part] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("column", "wanted", "expected"),
+    [
+        (pa.array([7], pa.uint8()), "int", 7),
+        (pa.array([True]), "int", 1),
+        (pa.array([0.5], pa.float32()), "float", 0.5),
+        (pa.array(["007"]).dictionary_encode(), "string", b"007"),
+        (pa.array([b"\0\xff"], pa.binary(2)), "string", b"\0\xff"),
+    ],
+)
+def test_a_column_of_numbers_or_strings_is_kept(column, wanted, expected):
+    (record,) = read(parquet({"text": ["a"], "y": column}), keep={"y": wanted})
+    assert record.kept == (expected,)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [pa.array([2**60], pa.timestamp("us")), pa.array([[2**30]], pa.list_(pa.date32()))],
+    ids=["time", "dates"],
+)
+def test_a_column_of_another_type_is_refused(column):
+    data = parquet({"text": ["a"], "y": column})
+    with pytest.raises(ValueError, match=r"the column 'y' holds .*, not integers"):
+        RecordReader(keep={"y": "string"}).part_starts(io.BytesIO(data), "a", len(data), 99)
+
+
 def test_a_bad_row_spoils_no_other():
     texts = pa.array([b"a", None, b"caf\xe9", b"long text", b"b", b"c"]).view(pa.string())
     data = parquet({"text": texts, "y": [1, 2, 3, 4, None, 6]})
