@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from keras_tokenize.errors import shown
 from keras_tokenize.formats.files import FilePath
 from keras_tokenize.formats.folders import (
     CHAT_TEMPLATE,
@@ -17,6 +18,8 @@ from keras_tokenize.formats.folders import (
     Folder,
 )
 from keras_tokenize.formats.other_formats import GGUF
+
+_SURE_SIGNS = ("tokenizer.json", "tokenizer_config.json")
 
 
 @dataclass(frozen=True)
@@ -35,8 +38,8 @@ class Repository:
         folder = self._download("tokenizer.json")
         if not is_enough(folder):
             folder = self._download(*VOCABULARY_FILES)
-        if folder.names <= {"config.json"} and self._has_gguf():
-            raise ValueError(f"{self.name}: {GGUF}")
+        if folder.names <= {"config.json"}:
+            self._explain_absence(folder)
         if folder.names:
             self._check_as_whole(folder)
         return folder
@@ -126,9 +129,24 @@ class Repository:
         listed = self._listed(commit)
         return bool(listed) and listed.isdisjoint(paths)
 
-    def _has_gguf(self) -> bool:
-        paths = self._listed(self.revision)
-        return any(path.startswith(self._prefix) and path.endswith(".gguf") for path in paths)
+    def _explain_absence(self, folder: Folder) -> None:
+        """Refuses a folder without tokenizer files, if the repository's other files tell why."""
+        listed = self._listed(self.revision)
+        if not listed and not folder.names:
+            raise OSError(
+                f"{self.name}: the cache holds no tokenizer there, and the Hub was not reached. "
+                "Check the name and the subfolder, and load it once online."
+            )
+        inside = [path for path in listed if path.startswith(self._prefix)]
+        places = {posixpath.dirname(p) for p in listed if posixpath.basename(p) in _SURE_SIGNS}
+        advice = f" Pass subfolder={shown(min(places, key=_preference))}." if places else ""
+        if listed and not inside:
+            subfolder = shown(self._prefix.rstrip("/"))
+            raise FileNotFoundError(f"{self.name}: there is no subfolder {subfolder}.{advice}")
+        if advice:
+            raise ValueError(f"{self.name}: the tokenizer is in another folder.{advice}")
+        if any(path.endswith(".gguf") for path in inside):
+            raise ValueError(f"{self.name}: {GGUF}")
 
     def _listed(self, revision: str | None) -> set[str]:
         """The paths of the repository's files. Empty if the Hub cannot be asked."""
@@ -141,6 +159,10 @@ class Repository:
         except Exception:  # Its network errors share no base class.
             return set()
         return {file.rfilename for file in listed.siblings or ()}
+
+
+def _preference(subfolder: str) -> tuple[bool, str]:
+    return subfolder not in ("", "tokenizer"), subfolder
 
 
 def _record_as_absent(snapshot: Path, paths: list[str]) -> None:

@@ -37,7 +37,7 @@ def load_object(source: Any, target: bool = False) -> spec.TokenizerSpec:
     tokenizer = tokenizer_json.parse(files.parse_json(text, name), name)
     if backend is not source:
         with naming(name):
-            return _with_attributes(tokenizer, source)
+            return _with_attributes(tokenizer, source, target)
     splits = bool(getattr(backend, "encode_special_tokens", False))
     return replace(tokenizer, options=replace(tokenizer.options, split_special_tokens=splits))
 
@@ -61,7 +61,9 @@ def _from_processor(processor: Any, name: str) -> spec.TokenizerSpec:
     return sentencepiece_spec(processor.serialized_model_proto(), add_bos, add_eos, name)
 
 
-def _with_attributes(tokenizer: spec.TokenizerSpec, source: Any) -> spec.TokenizerSpec:
+def _with_attributes(
+    tokenizer: spec.TokenizerSpec, source: Any, target: bool
+) -> spec.TokenizerSpec:
     named = {}
     for role, keys in KEYS_OF_ROLE.items():
         tokens = (getattr(source, f"{key}_token") for key in keys)
@@ -79,6 +81,8 @@ def _with_attributes(tokenizer: spec.TokenizerSpec, source: Any) -> spec.Tokeniz
     settings["processor_class"] = source.init_kwargs.get("processor_class")
     if settings["model_input_names"] == ["input_ids", "attention_mask"]:
         del settings["model_input_names"]  # That is the default.
+    if hasattr(source, "tgt_lang"):
+        settings[options.SIDE_KEY] = "target" if target else "source"
     names = {
         key.removesuffix("_token"): str(token)
         for key, token in source.special_tokens_map.items()

@@ -1,10 +1,12 @@
 """From anything that `from_pretrained` takes to a spec."""
 
 import codecs
+import json
 import os
 import re
 import tempfile
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from keras_tokenize import spec
@@ -23,11 +25,18 @@ from keras_tokenize.formats.transformers.configs import Configs, plain
 from keras_tokenize.formats.transformers.from_class import load_by_class
 from keras_tokenize.formats.transformers.installed import refuse_python_class
 from keras_tokenize.formats.transformers.settings import with_settings
-from keras_tokenize.formats.transformers.tokenizer_classes import runs_in_python
+from keras_tokenize.formats.transformers.tokenizer_classes import SENTENCEPIECE, runs_in_python
 
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?(?<!\.json)(?<!\.model)(?<!\.txt)", re.ASCII)
 _JSON_START = re.compile(rb'\s*(?:[{\[]\s*(?:["{}\[\]\d]|\Z)|"\{\\")')
 _PROTO_START = b"\n"  # The tag of a model's first piece.
+# `save_pretrained` of `transformers` may leave these out, above all if they were set later.
+_UNSAVED_ATTRIBUTES = (
+    "padding_side",
+    "special_tokens_pattern",
+    "split_special_tokens",
+    "truncation_side",
+)
 
 
 @files.without_collecting()
@@ -57,12 +66,20 @@ def load(
 def _load_live(source: Any, target: bool) -> spec.TokenizerSpec:
     if not (hasattr(source, "save_pretrained") and getattr(source, "is_fast", True) is False):
         return load_object(source, target)
-    # An object that runs in Python tells all that it is only by saving itself.
+    # An object that runs in Python tells most of what it is only by saving itself.
     with tempfile.TemporaryDirectory() as scratch:
         source.save_pretrained(scratch)
-        name, config = type(source).__name__, os.path.join(scratch, "tokenizer_config.json")
-        with calling(scratch, name), calling(config, name):
-            tokenizer = load_folder(folders.Folder.at(scratch), target)
+        name, config = type(source).__name__, Path(scratch, "tokenizer_config.json")
+        folder = folders.Folder.at(scratch)
+        unsaved = {key: getattr(source, key, None) for key in _UNSAVED_ATTRIBUTES}
+        config.write_text(json.dumps(folder.json(config.name) | unsaved))
+        with calling(scratch, name), calling(str(config), name):
+            tokenizer = load_folder(folder, target)
+    if not tokenizer.matches_in_python:
+        raise ValueError(
+            f"{name}: this is a slow tokenizer, whose Python code can give other ids than the fast "
+            "one of its class. Load it with use_fast=True, or pass its folder or Hub id."
+        )
     return replace(tokenizer, source=name)
 
 
@@ -96,7 +113,8 @@ def reads_tokenizer_json(folder: folders.Folder, configs: Configs | None = None)
 
 def load_folder(folder: folders.Folder, target: bool = False) -> spec.TokenizerSpec:
     configs = Configs(folder, target)
-    if TEKKEN in folder.names and "tokenizer.json" not in folder.names:
+    has_own_files = configs.either_is(" ".join([SENTENCEPIECE, *python_classes.CLASSES]))
+    if TEKKEN in folder.names and "tokenizer.json" not in folder.names and not has_own_files:
         return _load_tekken_folder(folder, configs)
     if not reads_tokenizer_json(folder, configs):
         return load_by_class(folder, configs)

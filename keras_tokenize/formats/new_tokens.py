@@ -39,8 +39,18 @@ def _token(given: Any, field: str, is_special: bool) -> spec.AddedToken:
     if not all(hasattr(given, name) for name in ("content", *TOKEN_FLAGS)):
         raise Refusal(field, given, "it must be a string or a tokenizers.AddedToken.")
     flags = {flag: bool(getattr(given, flag)) for flag in TOKEN_FLAGS}
-    flags["special"] |= is_special
+    if is_special and not flags["special"]:
+        flags |= {"special": True, "normalized": _is_normalized_once_special(given)}
     return spec.AddedToken(0, typed(given.content, str, field), **flags)
+
+
+def _is_normalized_once_special(token: Any) -> bool:
+    """Unless `normalized` was given, it follows `special`. A copy would forget whether it was."""
+    token.special = True
+    try:
+        return bool(token.normalized)
+    finally:
+        token.special = False
 
 
 def with_new_tokens(

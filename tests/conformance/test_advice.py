@@ -149,14 +149,33 @@ def test_gguf(size, tmp_path):
     assert_loads_as_auto_tokenizer(written(tmp_path, "bpe"))
 
 
-def test_a_hub_repository_that_holds_only_gguf(tmp_path, monkeypatch):
+def stand_in_for_the_hub(monkeypatch, snapshot, paths):
     import huggingface_hub
 
-    listed = huggingface_hub.ModelInfo(id="some/name", siblings=[{"rfilename": "q4.gguf"}])
-    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: str(tmp_path))
+    listed = huggingface_hub.ModelInfo(id="some/name", siblings=[{"rfilename": p} for p in paths])
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *_, **__: str(snapshot))
     monkeypatch.setattr(huggingface_hub, "model_info", lambda *_, **__: listed)
+
+
+def test_a_hub_repository_that_holds_only_gguf(tmp_path, monkeypatch):
+    stand_in_for_the_hub(monkeypatch, tmp_path, ["q4.gguf"])
     with pytest.raises(ValueError, match=r"some/name: .*GGUF format"):
         load("some/name")
+
+
+def test_a_hub_repository_whose_tokenizer_is_in_a_subfolder(tmp_path, monkeypatch):
+    snapshot = written(tmp_path / "snapshots/commit")
+    paths = [f"{name}/tokenizer_config.json" for name in ("other", "tokenizer", "tokenizer_2")]
+    stand_in_for_the_hub(monkeypatch, snapshot, ["model_index.json", *paths])
+    with pytest.raises(ValueError, match=r"^some/name: .*Pass subfolder='tokenizer'"):
+        load("some/name")
+    with pytest.raises(FileNotFoundError, match=r"no subfolder 'tok'. Pass subfolder='tokenizer'"):
+        load("some/name", subfolder="tok")
+    with pytest.raises(OSError, match="load it once online"):
+        load("some/name", subfolder="tokenizer", local_files_only=True)
+    settings = {"tokenizer_class": "GPT2Tokenizer"}
+    inner = written(snapshot / "tokenizer", "bytes", tokenizer_config=settings)
+    assert load("some/name", subfolder="tokenizer") == load(inner)
 
 
 @pytest.mark.parametrize("encode", [str, json.dumps])
@@ -277,3 +296,19 @@ def test_a_missing_setting_names_the_folder_if_it_has_no_config(tmp_path):
     tokenizer = load(written(folder, tokenizer_config={"tgt_lang": "de_DE"}), target=True)
     reference = AutoTokenizer.from_pretrained(folder)
     assert ids_by_tokenizers(tokenizer) == reference(text_target=TEXTS).input_ids
+
+
+@pytest.mark.parametrize("kind", ["folder", "folder with a tokenizer.json", "object"])
+def test_a_saved_source_side_is_not_taken_for_the_target(kind, tmp_path):
+    settings = {"tokenizer_class": "MBart50Tokenizer", "src_lang": "en_XX", "tgt_lang": "de_DE"}
+    folder = written(tmp_path / "model", "unigram", tokenizer_config=settings)
+    reference = AutoTokenizer.from_pretrained(folder)
+    if kind == "folder with a tokenizer.json":
+        reference.save_pretrained(folder)
+    source, saved = reference if kind == "object" else folder, tmp_path / "saved"
+    kt.from_pretrained(source).save_pretrained(saved)
+    assert "model's own folder" in refusal(saved, target=True)
+    kt.from_pretrained(source, target=True).save_pretrained(saved)
+    for target in (False, True):
+        got = ids_by_tokenizers(load(saved, target=target))
+        assert got == reference(text_target=TEXTS).input_ids

@@ -181,7 +181,7 @@ def test_a_model_without_normalization_rules(name, tmp_path):
 
 
 def test_nllbs_unlisted_languages_have_the_published_ids(tmp_path):
-    """In the published files, 256,000 pieces give eng_Latn the id 256047 and <mask> 256203."""
+    """The ids are those that the tests of `transformers` expect of the published 256,000 pieces."""
     ours = load(small_folder(tmp_path, "Nllb", "bpe", {"added_tokens": {"<new>": 90000}}))
     assert ours.vocab["<new>"] == ours.vocab["<mask>"] + 1
     count = len(ModelProto.FromString((tmp_path / "tokenizer.model").read_bytes()).pieces)

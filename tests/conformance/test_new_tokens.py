@@ -95,6 +95,16 @@ def test_a_stored_layer_exports_and_verifies(name, tmp_path):
     assert report and not report.skipped, report.shortest
 
 
+@pytest.mark.parametrize("flags", [{}, {"normalized": True}, {"normalized": False}])
+def test_a_special_token_object_is_normalized_only_if_it_says_so(flags):
+    source, token = families.FAMILIES["BERT uncased"]().source, AddedToken("<Cut>", **flags)
+    (*_, ours) = kt.from_pretrained(source, special_tokens=[token]).spec.added_tokens
+    assert token == AddedToken("<Cut>", **flags)
+    reference = AutoTokenizer.from_pretrained(source)
+    reference.add_tokens([token], special_tokens=True)
+    assert ours.normalized == (reference("<cut>").input_ids == reference("<Cut>").input_ids)
+
+
 def test_ordinary_tokens_are_numbered_first():
     tok = kt.BytePairTokenizer({"a": 0}, [], special_tokens=["<pad>"], added_tokens=["<b>"])
     assert (tok.get_vocabulary(), tok.pad_token_id) == (["a", "<b>", "<pad>"], 2)

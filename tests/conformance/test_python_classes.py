@@ -8,6 +8,7 @@ from functools import cache
 import pytest
 from tokenizers import AddedToken
 from transformers import AutoTokenizer, Wav2Vec2CTCTokenizer
+from transformers.models.bert.tokenization_bert_legacy import BertTokenizerLegacy
 
 import keras_tokenize as kt
 from keras_tokenize.formats.load import load
@@ -141,6 +142,56 @@ def test_a_live_object_keeps_the_languages_that_were_set_on_it():
     for target, keyword in [(False, "text"), (True, "text_target")]:
         first, _, last = single_template(load(reference, target=target).post_processors)
         assert [first, last] == reference(**{keyword: ""})["input_ids"]
+
+
+def test_a_live_object_keeps_the_sides_that_were_set_on_it():
+    reference = AutoTokenizer.from_pretrained(FOLDERS["ESM"]())
+    reference.padding_side = reference.truncation_side = "left"
+    texts = ["MKTAYIAK", "M"]
+    expected = reference(texts, truncation=True, padding="max_length", max_length=5)
+    assert lists(kt.from_pretrained(reference, sequence_length=5)(texts)) == expected["input_ids"]
+
+
+def test_a_live_sentencepiece_backend_keeps_its_template(tmp_path):
+    model = small_files.sentencepiece_model("unigram")
+    kt.SentencePieceTokenizer(model, add_bos=True, add_eos=True).save_pretrained(tmp_path)
+    reference = AutoTokenizer.from_pretrained(tmp_path)
+    first, _, last = single_template(load(reference).post_processors)
+    assert [first, last] == reference("")["input_ids"]
+
+
+def test_a_slow_object_is_not_taken_for_its_fast_twin(tmp_path):
+    class BertTokenizer(BertTokenizerLegacy):
+        """Release 4 has the slow class under this name."""
+
+    small_files.write_vocabulary_files(tmp_path, "words")
+    slow = BertTokenizer(str(tmp_path / "vocab.txt"), never_split=["a.b"])
+    with pytest.raises(ValueError, match=r"slow tokenizer.*pass its folder"):
+        load(slow)
+    slow.save_pretrained(tmp_path)
+    assert load(tmp_path).vocab == slow.get_vocab()
+
+
+@pytest.mark.parametrize("name, file", [("ESM", "vocab.txt"), ("Marian", "vocab.json")])
+def test_a_file_from_windows_is_saved_clean(name, file, tmp_path):
+    folder = shutil.copytree(FOLDERS[name](), tmp_path / "edited")
+    text = (folder / file).read_text("utf-8")
+    (folder / file).unlink()
+    (folder / file).write_text(f"{text}\n\n", "utf-8-sig", newline="\r\n")
+    kt.from_pretrained(folder).save_pretrained(tmp_path / "saved")
+    saved = AutoTokenizer.from_pretrained(tmp_path / "saved")
+    assert saved.get_vocab() == pair(name)[1].get_vocab()
+
+
+@pytest.mark.parametrize("name", ["tekken.json", "tokenizer.model"])
+def test_a_file_that_would_hide_the_saved_ones(name, tmp_path):
+    tok, reference = pair("M2M100")
+    (tmp_path / name).write_bytes(small_files.sentencepiece_model("bpe"))
+    with pytest.raises(ValueError, match=f"{name}: .*Remove it"):
+        tok.save_pretrained(tmp_path)
+    (tmp_path / name).unlink()
+    tok.save_pretrained(tmp_path)
+    assert AutoTokenizer.from_pretrained(tmp_path)("the").input_ids == reference("the").input_ids
 
 
 def test_untrusted_text_gives_no_control_id():

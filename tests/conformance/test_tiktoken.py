@@ -17,7 +17,7 @@ from keras_tokenize.formats.load import load
 from keras_tokenize.formats.tiktoken.encodings import tiktoken_spec
 from keras_tokenize.formats.transformers.save import save_pretrained
 from keras_tokenize.verify import verify
-from tests.support import encodings
+from tests.support import encodings, small_files
 from tests.support.encodings import BYTES, encoding
 from tests.support.families import FAMILIES, rank_file
 from tests.support.material import SHORT_TEXTS
@@ -271,6 +271,13 @@ def test_mistrals_own_layout_keeps_its_chat_template(tmp_path):
     assert tok(["ab</s>"]).to_list() == [ids]
     prompt = kt.Prompt(tok, [{"role": "user", "content": "{text}"}])
     assert prompt({"text": ["ab</s>"]})["input_ids"].numpy().tolist() == [[1, *ids, 3]]
+
+
+def test_a_saved_sentencepiece_model_is_not_hidden_by_a_tekken_file(tmp_path):
+    model = small_files.sentencepiece_model("unigram")
+    kt.SentencePieceTokenizer(model).save_pretrained(tmp_path)
+    write_newer_tekken(tmp_path / "tekken.json")
+    assert load(tmp_path).sentencepiece_proto == model
 
 
 def test_a_tokenizer_config_beside_a_tekken_file_counts(tmp_path):

@@ -11,7 +11,7 @@ from keras_tokenize.formats.fields import Fields, checked_id, typed
 from keras_tokenize.formats.folders import CHAT_TEMPLATE, FURTHER_CHAT_TEMPLATES, Folder
 from keras_tokenize.formats.roles import ROLES, with_roles
 from keras_tokenize.formats.transformers import decoding
-from keras_tokenize.formats.transformers.options import TOKEN_KEYS, with_options
+from keras_tokenize.formats.transformers.options import SIDE_KEY, TOKEN_KEYS, with_options
 from keras_tokenize.formats.transformers.tokenizer_classes import Release, choose_class
 
 KEYS_OF_ROLE = {
@@ -138,6 +138,9 @@ class Configs:
         self.declared_class = settings.get("tokenizer_class", str, self.declared_class)
         if settings.values.get("padding_side") == UNFINISHED:
             raise settings.refusal("padding_side", "its files may not fit. Save it again.")
+        if self.is_target and settings.values.get(SIDE_KEY) == "source":
+            reason = "this folder holds no target side. Pass the model's own folder or Hub id."
+            raise settings.refusal(SIDE_KEY, reason)
         if settings.get("init_inputs", list, []):
             raise settings.refusal("init_inputs", "settings without names are not read. Name them.")
         self.padding_side: spec.Side | None = None

@@ -6,6 +6,7 @@ from dataclasses import replace
 from keras_tokenize import spec
 from keras_tokenize.formats.transformers import class_templates
 from keras_tokenize.formats.transformers.configs import Configs
+from keras_tokenize.formats.transformers.options import SIDE_KEY
 
 _ADDS_ENDS = "CodeLlama Cohere Gemma GPTNeoX Llama"
 DEFAULT_LANGUAGES = {
@@ -58,6 +59,8 @@ def _end(configs: Configs, key: str, in_file: int | None, vocab: Mapping[str, in
 
 
 def language_template(name: str, configs: Configs, vocab: Mapping[str, int]) -> spec.PostProcessor:
+    """Also notes the side in `configs`, since a saved folder will hold only this template."""
+    configs.settings.values[SIDE_KEY] = "target" if configs.is_target else "source"
     key, usual = "tgt_lang" if configs.is_target else "src_lang", DEFAULT_LANGUAGES[name]
     language = configs.settings.get(key, str, "" if configs.is_target else usual)
     if name == "SeamlessM4T" and "__" not in language:

@@ -21,6 +21,8 @@ CARRIED = (
 )
 # Holds the keywords of the layer that saved a folder, where no setting says the same.
 OWN_KEYWORDS_KEY = "keras_tokenize_keywords"
+# Says "source" or "target", where a template holds the language of only that side.
+SIDE_KEY = "keras_tokenize_side"
 # Beside a chat template, holds the `<key>_token`s that it can read.
 NAMED_TOKENS_KEY = "named_tokens"
 SETTINGS = (*CARRIED, "model_max_length", "split_special_tokens", "truncation_side")
@@ -40,6 +42,8 @@ def with_options(
         carried["extra_special_tokens"] = own
     if keywords := settings.get(OWN_KEYWORDS_KEY, dict, {}):
         carried[OWN_KEYWORDS_KEY] = keywords
+    if settings.has(SIDE_KEY):
+        carried[SIDE_KEY] = settings.choice(SIDE_KEY, ("source", "target"))
     side = tokenizer.options.truncation_side
     options = spec.Options(
         settings.choice("truncation_side", get_args(spec.Side), side),

@@ -79,7 +79,7 @@ def read(name: str, folder: Folder, configs: Configs) -> spec.TokenizerSpec:
             configs.flag("clean_up_tokenization_spaces")
         )
         paths = {file: folder.require(file) for file in _file_names(name, settings)}
-        data = {file: files.read_bytes(path) for file, path in paths.items()}
+        data = {file: _clean_contents(path) for file, path in paths.items()}
         origin = spec.PythonClass(name, data, settings, is_target=configs.is_target)
         stages = CLASSES[name].stages(Contents(origin, folder.location, paths))
 
@@ -92,6 +92,12 @@ def read(name: str, folder: Folder, configs: Configs) -> spec.TokenizerSpec:
         known = {token.content for token in listed}
         unlisted = [replace(t.added(), special=True) for t in specials if t.content not in known]
         return _finished(stages, _with_added(origin, stages, listed, unlisted))
+
+
+def _clean_contents(path: str) -> bytes:
+    """A saved folder gets these bytes, where a byte order mark or blank lines would be data."""
+    data = files.read_bytes(path)
+    return files.decode(data, path).rstrip().encode() if path.endswith((".json", ".txt")) else data
 
 
 def _named_tokens(name: str, configs: Configs) -> dict[str, Token | None]:

@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -26,12 +26,14 @@ from keras_tokenize.formats.transformers.options import (
     CARRIED,
     NAMED_TOKENS_KEY,
     OWN_KEYWORDS_KEY,
+    SIDE_KEY,
     chat_templates,
 )
 from keras_tokenize.formats.transformers.tokenizer_classes import SENTENCEPIECE, choose_class
 from keras_tokenize.formats.transformers.vocab_classes import QWEN_PATTERN
 
 _CONFIG = "tokenizer_config.json"
+_TAKEN_FOR_ANY_VOCABULARY = ("tekken.json", "tiktoken.model", "tokenizer.model")
 _TOKEN_FIELDS = ("content", *tokenizer_json.TOKEN_FLAGS)
 
 
@@ -57,6 +59,7 @@ def save_pretrained(tokenizer: spec.TokenizerSpec, folder: files.FilePath) -> No
         config |= _sentencepiece_settings(tokenizer)
         written = {"tokenizer.model": tokenizer.sentencepiece_proto}
     outdated = [] if "tokenizer.json" in written else ["tokenizer.json"]
+    _check_vocabulary_is_found(target, written)
     _check_class_is_honored(target, config["tokenizer_class"], tokenizer)
     template = tokenizer.options.carried.get("chat_template")
     if template and template != chat_templates(Fields(chat_template_files(Folder.at(str(target))))):
@@ -81,6 +84,16 @@ def save_pretrained(tokenizer: spec.TokenizerSpec, folder: files.FilePath) -> No
             _set_aside(target / earlier)
         for put_in_place in replacements:
             put_in_place()
+
+
+def _check_vocabulary_is_found(target: Path, written: Collection[str]) -> None:
+    """A new ending would not hide these files, since release 5 looks for the start of a name."""
+    for name in _TAKEN_FOR_ANY_VOCABULARY if "tokenizer.json" not in written else ():
+        if name not in written and (target / name).exists():
+            raise ValueError(
+                f"{target / name}: transformers would read this file in place of the new "
+                "vocabulary. Remove it, or save to another folder."
+            )
 
 
 def _check_class_is_honored(target: Path, class_name: str, tokenizer: spec.TokenizerSpec) -> None:
@@ -127,7 +140,7 @@ def _shared_settings(tokenizer: spec.TokenizerSpec) -> dict[str, Any]:
         OWN_ROLES_KEY: {},
         **{
             key: carried[key]
-            for key in (*CARRIED, "extra_special_tokens", OWN_KEYWORDS_KEY)
+            for key in (*CARRIED, "extra_special_tokens", OWN_KEYWORDS_KEY, SIDE_KEY)
             if carried.get(key)
         },
     }
