@@ -12,6 +12,7 @@ import pytest
 import tensorflow as tf
 
 import keras_tokenize as kt
+from tests.support import small_files
 from tests.support.tiny import lists
 
 STORED = Path(__file__).parent / "stored"
@@ -45,6 +46,22 @@ def test_a_folder_of_format_1_beside_any_model(model_type, tmp_path):
     tok = kt.from_pretrained(tmp_path)
     assert lists(tok("ab<s>ab")) == [SPACE_AB, START, SPACE_AB]
     assert (tok.pad_token_id, tok.vocabulary_size()) == (PAD, 7)
+
+
+@pytest.mark.parametrize("model_type", ["granite", "mistral", "siglip2"])
+def test_a_saved_sentencepiece_model_of_format_1_beside_any_model(model_type, tmp_path):
+    settings = {
+        "added_tokens_decoder": {},
+        "keras_tokenize_roles": {"pad": None, "mask": None},
+        "tokenizer_class": "SentencePieceBackend",
+        "legacy": True,
+        "split_special_tokens": True,
+        "special_tokens_pattern": "none",
+    }
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps(settings))
+    (tmp_path / "tokenizer.model").write_bytes(model := small_files.sentencepiece_model("unigram"))
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": model_type}))
+    assert kt.from_pretrained(tmp_path).spec.sentencepiece_proto == model
 
 
 def test_format_2():

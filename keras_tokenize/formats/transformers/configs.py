@@ -12,7 +12,11 @@ from keras_tokenize.formats.folders import CHAT_TEMPLATE, FURTHER_CHAT_TEMPLATES
 from keras_tokenize.formats.roles import ROLES, with_roles
 from keras_tokenize.formats.transformers import decoding
 from keras_tokenize.formats.transformers.options import SIDE_KEY, TOKEN_KEYS, with_options
-from keras_tokenize.formats.transformers.tokenizer_classes import Release, choose_class
+from keras_tokenize.formats.transformers.tokenizer_classes import (
+    SENTENCEPIECE,
+    Release,
+    choose_class,
+)
 
 KEYS_OF_ROLE = {
     "pad": ("pad",),
@@ -120,6 +124,9 @@ class Configs:
                 self._read_tokens(Fields(folder.json("special_tokens_map.json")), is_special=True)
             with naming(folder.path("added_tokens.json")):
                 self._read_added_tokens(Fields(folder.json("added_tokens.json")))
+        if self.declared_class == SENTENCEPIECE and OWN_ROLES_KEY in self.settings.values:
+            # Each release overrules the class for more model types. A saved layer keeps its ids.
+            self.model_type = None
         self.tokenizer_class = choose_class(self.declared_class, self.model_type)
         self._classes = {
             "4": choose_class(self.declared_class, self.model_type, "4"),
