@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager import context
 
 from keras_tokenize.runtime import Tensor
 
@@ -24,9 +25,11 @@ def free_with_handle(handle: Tensor) -> None:
 
 
 def _free(handle: Tensor, process: int) -> None:
-    # An op would hang in a forked process. The garbage collector may also call this during a trace.
+    # An op would hang in a forked process.
     if os.getpid() == process:
-        with tf.init_scope(), tf.device(handle.device):
+        # The garbage collector may call this inside any graph, and `tf.init_scope` would not leave
+        # that of an export.
+        with context.eager_mode(), tf.device(handle.device):
             tf.raw_ops.DestroyResourceOp(resource=handle)
 
 

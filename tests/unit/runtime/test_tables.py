@@ -53,6 +53,16 @@ def test_a_deleted_layer_frees_its_tables(count_tables, use):
     assert count_tables() == 0
 
 
+def test_tables_are_freed_while_an_export_builds_its_graph(count_tables):
+    layers = [word_pieces()]
+    assert count_tables() > 0
+    with tf.Graph().as_default() as graph:
+        layers.clear()
+        gc.collect()
+    assert not graph.get_operations()
+    assert count_tables() == 0
+
+
 def test_a_traced_function_outlives_its_layer(count_tables):
     function = tf.function(word_pieces()).get_concrete_function(tf.TensorSpec([None], tf.string))
     assert count_tables() > 0
