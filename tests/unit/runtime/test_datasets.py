@@ -96,6 +96,29 @@ def test_a_function_that_builds_a_dataset_is_still_rewritten(tok):
     assert list(map(lists, rows)) == IDS
 
 
+def test_a_map_inside_a_function_is_placed_but_not_rewritten(tok):
+    @tf.function(autograph=False)
+    def first_batch():
+        dataset = mapped(tok)
+        attributes = dataset._map_func.function.function_def.attr
+        assert not attributes["_tf_data_function"].b
+        assert "experimental_ints_on_device" not in attributes
+        return next(iter(dataset))
+
+    assert lists(first_batch()) == IDS
+
+
+@pytest.mark.parametrize("is_deterministic", [False, True])
+def test_with_more_devices_only_determinism_keeps_the_rewrites(tok, monkeypatch, is_deterministic):
+    monkeypatch.setattr(tf.config, "list_logical_devices", lambda *kind: ["CPU:0", "CPU:1"])
+    monkeypatch.setattr(datasets.config, "is_op_determinism_enabled", lambda: is_deterministic)
+    rows = tf.data.Dataset.from_tensor_slices(TEXTS).interleave(
+        lambda text: tf.data.Dataset.from_tensors(text).map(tok)
+    )
+    assert rows._map_func.function.function_def.attr["_tf_data_function"].b == is_deterministic
+    assert list(map(lists, rows)) == IDS
+
+
 TWO_CPUS = """
 import tensorflow as tf
 
