@@ -89,6 +89,16 @@ def test_a_stream_may_fill_a_padded_matrix(layout):
     assert "".join(pieces) == text
 
 
+def test_a_stream_may_overwrite_control_pieces():
+    name = "Trained BPE .model"
+    layer, (ids,) = kt.Detokenizer(tokenizer(name)), FAMILIES[name]().ids(["Hi there"])
+    pad, emitted, pieces = layer.tok.token_to_id("</s>"), 0, []
+    for end in range(len(ids) + 1):
+        piece, emitted = layer.step([ids[:end] + [pad] * (len(ids) - end)], emitted)
+        pieces += strings(piece)
+    assert ["".join(pieces)] == decoded(name, [ids], False)
+
+
 def test_the_step_exports(tmp_path):
     module = tf.Module()
     module.layer = kt.Detokenizer(tokenizer("RoBERTa"), skip_special_tokens=True)

@@ -25,11 +25,13 @@ class Anchors(NamedTuple):
         mask: Which ids are anchors.
         needed: How many anchors a stream must decode again.
         is_plain: The anchors that add just their own text when they follow one another.
+        is_silent: The ids that leave a text as it is when they close its row, as padding may.
     """
 
     mask: np.ndarray
     needed: int
     is_plain: np.ndarray
+    is_silent: np.ndarray
 
 
 def has_barrier(tokens: Text, touched: Sequence[CharSet]) -> np.ndarray:
@@ -51,6 +53,11 @@ def is_finished(tokens: Text) -> np.ndarray:
     is_unfinished, wide = ill_formed(tokens).numpy(), tokens.wide_chars
     is_unfinished[wide.at.numpy()] = wide.code_points.numpy() == ord(STAND_IN)
     return ~_any_in_row(tokens, is_unfinished)
+
+
+def is_empty(tokens: Text) -> np.ndarray:
+    """For each row of an eager text, whether it has no bytes."""
+    return np.diff(tokens.bounds.numpy()) == 0
 
 
 def _any_in_row(tokens: Text, mask: np.ndarray) -> np.ndarray:

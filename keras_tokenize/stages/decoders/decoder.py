@@ -15,7 +15,7 @@ from keras_tokenize import arrays
 from keras_tokenize import spec as specs
 from keras_tokenize.arrays import Tensor, after, positions, take
 from keras_tokenize.errors import Refusal
-from keras_tokenize.stages.decoders.anchors import Anchors, has_barrier, is_finished
+from keras_tokenize.stages.decoders.anchors import Anchors, has_barrier, is_empty, is_finished
 from keras_tokenize.stages.decoders.byte_fallback import merge_byte_runs, read_byte_tokens
 from keras_tokenize.stages.decoders.sentencepiece import SentencePieceDecoder
 from keras_tokenize.stages.decoders.surfaces import surfaces
@@ -210,9 +210,13 @@ class _Steps(tf.Module):
         is_plain = (
             mask & is_finished(tokens) & (not (later or self._reads_last or self._groups_repeats))
         )
+        # An empty token still ends a run of bytes, and takes the last place from the token before.
+        is_silent = is_empty(tokens) & (self._is_byte is None and not self._reads_last)
         # An id counts only if it does so in every place of a row.
-        mask, is_plain = (each.reshape(-1, self._size).all(0) for each in (mask, is_plain))
-        return Anchors(mask, needed, is_plain)
+        mask, is_plain, is_silent = (
+            each.reshape(-1, self._size).all(0) for each in (mask, is_plain, is_silent)
+        )
+        return Anchors(mask, needed, is_plain, is_silent)
 
     def _settled_entries(
         self, entries: Tensor, splits: Tensor, is_open: Tensor

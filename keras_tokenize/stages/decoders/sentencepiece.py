@@ -14,7 +14,7 @@ from keras_tokenize import arrays
 from keras_tokenize import spec as specs
 from keras_tokenize.arrays import Tensor, count_below, positions, take
 from keras_tokenize.formats.sentencepiece_model import BYTE_PIECES
-from keras_tokenize.stages.decoders.anchors import Anchors, has_barrier, is_finished
+from keras_tokenize.stages.decoders.anchors import Anchors, has_barrier, is_empty, is_finished
 from keras_tokenize.stages.decoders.token_table import STAND_IN, KnownIds, TokenTable, UnknownIds
 from keras_tokenize.text import Text
 from keras_tokenize.text.char_sets import CharSet
@@ -87,8 +87,8 @@ class SentencePieceDecoder(tf.Module):
             return Text(tokens.data, take(tokens.bounds, splits)).strings()
 
         # Bytes on the two sides of a piece never make one character, even if it has no text.
-        is_empty = tf.equal(arrays.lengths_of(tokens.bounds), 0)
-        breaks = positions(tf.concat([is_empty | arrays.mask_at(splits, count), [True]], 0))
+        has_no_text = tf.equal(arrays.lengths_of(tokens.bounds), 0)
+        breaks = positions(tf.concat([has_no_text | arrays.mask_at(splits, count), [True]], 0))
         text = replace_invalid(Text(tokens.data, take(tokens.bounds, breaks)), per_byte=True)
         return Text(text.data, take(text.bounds, count_below(breaks, splits))).strings()
 
@@ -97,7 +97,7 @@ class SentencePieceDecoder(tf.Module):
         tokens = self.table.whole()
         mask = has_barrier(tokens, [*touched, CharSet.of(" ")])
         is_plain = mask & is_finished(tokens) & (not touched and self._restarts is None)
-        return Anchors(mask, 1, is_plain)
+        return Anchors(mask, 1, is_plain, is_empty(tokens))
 
 
 def _fixed_surfaces(decoder: specs.SentencePieceDecoder, pieces: Sequence[str]) -> dict[str, bytes]:

@@ -41,7 +41,11 @@ class Stream:
             self._is_plain = arrays.constant(np.pad(anchors.is_plain[: known.size], 1) & is_shown)
             self._texts = decoder.table.whole().strings()[: known.size]
             self._has_plain_ids = anchors.is_plain.any()
-            self._is_kept = arrays.constant(~is_special)
+            is_silent = np.pad(anchors.is_silent[: known.size], 1) & is_shown
+            is_silent |= is_special & skip_special_tokens
+            is_silent |= ~(is_ordinary | is_special) & (unknown_ids == "skip")
+            self._has_silent_ids = is_silent.any()
+            self._adds_text = arrays.constant(~is_silent)
 
     def __call__(
         self, splits: Tensor, ids: Tensor, emitted: Tensor, final: Tensor
@@ -71,35 +75,35 @@ class Stream:
     ) -> tuple[Tensor, Tensor]:
         cursors = tf.maximum(~emitted, 0)
         was_final = tf.cast(cursors & 1, tf.bool)
-        is_final = final | was_final
         read = firsts + tf.minimum(tf.bitwise.right_shift(cursors, 1), ends - firsts)
 
         floors, stops = firsts, ends
-        if self._skips:
-            stops = self._after_last_kept(ids, read, ends)
-            # A finished row is often filled up with special tokens, which need no looking back.
+        if self._has_silent_ids:
+            stops = self._after_last_text(ids, read, ends)
+            # A finished row is often filled up with silent ids, which need no looking back.
             floors = tf.where(was_final & tf.equal(stops, read), read, firsts)
-            # In an open row they may be padding that the next ids overwrite.
-            ends = tf.where(is_final, ends, stops)
+            # Until a row stays final, they may be padding that the next ids overwrite.
+            ends = tf.where(was_final & final, ends, stops)
         starts = self._context_starts(ids, floors, read)
         at, bounds = arrays.ranges(tf.concat([starts, starts], 0), tf.concat([read, stops], 0))
         texts = self._decoder.settled(
             _ids_at(ids, at),
             bounds,
             self._skips,
-            ~tf.concat([was_final, is_final], 0),
+            ~tf.concat([was_final, final], 0),
             self._unknown_ids,
         )
         old_sizes, sizes = tf.split(tf.strings.length(texts), 2)
-        done = tf.minimum(old_sizes + tf.maximum(emitted, 0), sizes)
-        pieces = tf.strings.substr(texts[tf.size(sizes) :], done, sizes)
-        cursors = tf.maximum(cursors, (ends - firsts) * 2 + tf.cast(is_final, tf.int32))
-        return pieces, tf.where(emitted > sizes, emitted, ~cursors)
+        done = old_sizes + tf.maximum(emitted, 0)
+        pieces = tf.strings.substr(texts[tf.size(sizes) :], tf.minimum(done, sizes), sizes)
+        cursors = tf.maximum(cursors, (ends - firsts) * 2 + tf.cast(final, tf.int32))
+        # A row keeps its place until its settled text has caught up with what was handed out.
+        return pieces, tf.where(done > sizes, emitted, ~cursors)
 
-    def _after_last_kept(self, ids: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
-        """Where each span ends without its closing special tokens."""
+    def _after_last_text(self, ids: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+        """Where each span ends without its closing silent ids."""
         at, _ = arrays.ranges(starts, ends)
-        kept = take(at, positions(self._look_up(self._is_kept, ids, at)))
+        kept = take(at, positions(self._look_up(self._adds_text, ids, at)))
         return tf.maximum(
             take(tf.concat([[0], kept + 1], 0), arrays.count_below(kept, ends)), starts
         )

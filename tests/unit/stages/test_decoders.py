@@ -184,8 +184,33 @@ def test_a_step_reads_only_the_end_of_a_row(names):
     stream, a, special = Stream(decoder_for(names), True, "fail"), VOCAB["b"], len(WORDS)
     rows = [[a] * 99, [a] * 50 + [special] * 49]
     _, emitted = step(stream, rows, [0], [False, True])
+    _, emitted = step(stream, rows, emitted, [False, True])
     rows = [[-1] * 90 + [a] * 10, [-1] * 99 + [special]]
     assert step(stream, rows, emitted, [False, True])[0] == [" b" if "piece" in names else "b", ""]
+
+
+@pytest.mark.parametrize("names", ["bytes", "space fallback fuse strip", "piece fuse dot quote"])
+def test_a_row_goes_on_after_a_final_step(names):
+    """That is how a prompt is left out, and how a conversation takes its next turn."""
+    stream, reference = Stream(decoder_for(names), True, "fail"), reference_for(names)
+    prompt, special = [VOCAB["b"]], len(WORDS)
+    rows = [[*prompt, *row, VOCAB["b"]] for row in random_rows(200)]
+    texts, emitted = step(stream, [prompt + [special] * 9] * len(rows), [0], [True])
+    for end in range(2, 9):
+        pieces, emitted = step(stream, [row[:end] for row in rows], emitted, [end == 8])
+        texts = list(map(str.__add__, texts, pieces))
+    assert texts == reference.decode_batch(rows, True)
+
+
+@pytest.mark.parametrize(("names", "pad"), [("bytes", -1), ("ctc", VOCAB["#"])])
+def test_ids_may_overwrite_any_padding_that_has_no_text(names, pad):
+    stream, rows = Stream(decoder_for(names), False, "skip"), random_rows(200)
+    texts, emitted = [""] * len(rows), [0]
+    for end in range(7):
+        padded = [(row[:end] + [pad] * 6)[:6] for row in rows]
+        pieces, emitted = step(stream, padded, emitted, [end == 6])
+        texts = list(map(str.__add__, texts, pieces))
+    assert texts == reference_for(names).decode_batch(rows, False)
 
 
 def test_strips_white_space_as_python_does():
