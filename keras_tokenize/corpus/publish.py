@@ -57,6 +57,12 @@ def _clear_once(output: Output, drafts: list[Draft], overwrite: bool) -> None:
     _check_whole({draft.shard: draft for draft in drafts}, drafted)
     if not overwrite:
         output.refuse_existing()
+    # A mistyped field leaves no good record, and should not cost the earlier shards.
+    if not drafts and any(path.endswith(".tfrecord") for path in earlier):
+        raise storage.StorageError(
+            f"There is no good record, so the earlier output {output.prefix} stays. Check the "
+            "input and the text field, or use another prefix to see the bad records."
+        )
     # The summary marks the earlier output as whole, so it goes first.
     storage.delete([path for path in earlier if path == output.summary])
     storage.delete([path for path in earlier if path != output.summary])

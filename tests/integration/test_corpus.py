@@ -106,6 +106,14 @@ def test_earlier_output_is_replaced_only_on_request_and_is_never_input(source, t
     assert rows_in(tmp_path) == [[1, 1]] and bad_records_in(tmp_path) == []
 
 
+def test_a_run_with_no_good_record_spares_the_earlier_output(source, tmp_path):
+    path = write_json_lines(tmp_path / "a.jsonl", [{"text": "a"}])
+    command = "corpus", source, path, tmp_path / "out", "--overwrite"
+    assert run(*command).status == 0
+    assert_mistake(run(*command, "--text-field=txet"), "no good record")
+    assert rows_in(tmp_path) == [[0]] and summary_in(tmp_path)["records"] == 1
+
+
 @pytest.mark.parametrize("name", ["reviews.bad.jsonl", "reviews.summary.json"])
 def test_a_users_file_with_an_outputs_name_is_never_replaced(name, source, tmp_path):
     for path in (tmp_path / name, tmp_path / "reviews.good.jsonl"):
