@@ -110,7 +110,8 @@ def test_a_run_with_no_good_record_spares_the_earlier_output(source, tmp_path):
     path = write_json_lines(tmp_path / "a.jsonl", [{"text": "a"}])
     command = "corpus", source, path, tmp_path / "out", "--overwrite"
     assert run(*command).status == 0
-    assert_mistake(run(*command, "--text-field=txet"), "no good record")
+    result = run(*command, "--text-field=txet")
+    assert result.status == 2 and "no good record" in result.err.splitlines()[-1]
     assert rows_in(tmp_path) == [[0]] and summary_in(tmp_path)["records"] == 1
 
 

@@ -22,7 +22,8 @@ class Stream:
     """Calling it gives each row's new text, and the row's next `emitted`.
 
     An `emitted` below zero is `~(2 * ids that were read + whether the row was final)`. Any other is
-    a number of bytes to leave out at the start of the row's text.
+    a number of bytes to leave out at the start of the row's text. Silent ids at a row's start are
+    not counted, because padding on the left may change its width between steps.
     """
 
     def __init__(
@@ -51,11 +52,13 @@ class Stream:
         self, splits: Tensor, ids: Tensor, emitted: Tensor, final: Tensor
     ) -> tuple[Tensor, Tensor]:
         """`ids` may have any integer type. `emitted` and `final` have one entry, or one a row."""
-        firsts, ends = splits[:-1], splits[1:]
+        floors, ends = splits[:-1], splits[1:]
         emitted = tf.broadcast_to(emitted, tf.shape(ends))
+        firsts = self._first_text(ids, floors, ends) if self._has_silent_ids else floors
 
         def decoded() -> tuple[Tensor, Tensor]:
-            return self._decoded(firsts, ends, ids, emitted, tf.broadcast_to(final, tf.shape(ends)))
+            finals = tf.broadcast_to(final, tf.shape(ends))
+            return self._decoded(floors, firsts, ends, ids, emitted, finals)
 
         def last_two_are_plain() -> Tensor:
             at = tf.expand_dims(ends, 1) - [2, 1]
@@ -71,17 +74,24 @@ class Stream:
         )
 
     def _decoded(
-        self, firsts: Tensor, ends: Tensor, ids: Tensor, emitted: Tensor, final: Tensor
+        self,
+        floors: Tensor,
+        firsts: Tensor,
+        ends: Tensor,
+        ids: Tensor,
+        emitted: Tensor,
+        final: Tensor,
     ) -> tuple[Tensor, Tensor]:
+        """Rows span from `floors` to `ends`, and `emitted` counts their ids from `firsts`."""
         cursors = tf.maximum(~emitted, 0)
         was_final = tf.cast(cursors & 1, tf.bool)
         read = firsts + tf.minimum(tf.bitwise.right_shift(cursors, 1), ends - firsts)
 
-        floors, stops = firsts, ends
+        stops = ends
         if self._has_silent_ids:
             stops = self._after_last_text(ids, read, ends)
             # A finished row is often filled up with silent ids, which need no looking back.
-            floors = tf.where(was_final & tf.equal(stops, read), read, firsts)
+            floors = tf.where(was_final & tf.equal(stops, read), read, floors)
             # Until a row stays final, they may be padding that the next ids overwrite.
             ends = tf.where(was_final & final, ends, stops)
         starts = self._context_starts(ids, floors, read)
@@ -100,10 +110,26 @@ class Stream:
         # A row keeps its place until its settled text has caught up with what was handed out.
         return pieces, tf.where(done > sizes, emitted, ~cursors)
 
+    def _first_text(self, ids: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+        """Where each span starts without its opening silent ids."""
+
+        def advance(_: Tensor, width: Tensor, starts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+            stops = starts + tf.minimum(width, ends - starts)
+            kept = self._with_text(ids, starts, stops)
+            found = take(tf.concat([kept, [tf.size(ids)]], 0), arrays.count_below(kept, starts))
+            goes_on = tf.reduce_any((found >= stops) & (stops < ends), 0)
+            return goes_on, width * 2, tf.minimum(found, stops)
+
+        return loop(lambda goes_on, *_: goes_on, advance, (True, 2, starts))[-1]
+
+    def _with_text(self, ids: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
+        """The positions of the ids in these spans that are not silent."""
+        at, _ = arrays.ranges(starts, ends)
+        return take(at, positions(self._look_up(self._adds_text, ids, at)))
+
     def _after_last_text(self, ids: Tensor, starts: Tensor, ends: Tensor) -> Tensor:
         """Where each span ends without its closing silent ids."""
-        at, _ = arrays.ranges(starts, ends)
-        kept = take(at, positions(self._look_up(self._adds_text, ids, at)))
+        kept = self._with_text(ids, starts, ends)
         return tf.maximum(
             take(tf.concat([[0], kept + 1], 0), arrays.count_below(kept, ends)), starts
         )

@@ -202,6 +202,17 @@ def test_a_row_goes_on_after_a_final_step(names):
     assert texts == reference.decode_batch(rows, True)
 
 
+@pytest.mark.parametrize("names", ["bytes", "piece", "space fallback fuse strip"])
+def test_padding_on_the_left_may_change_its_width(names):
+    stream, rows, pad = Stream(decoder_for(names), True, "fail"), random_rows(200), len(WORDS)
+    texts, emitted = [""] * len(rows), [0]
+    for end, width in enumerate([3, 0, 20, 1, 1, 9, 2]):
+        padded = [[pad] * width + row[:end] for row in rows]
+        pieces, emitted = step(stream, padded, emitted, [end == 6])
+        texts = list(map(str.__add__, texts, pieces))
+    assert texts == reference_for(names).decode_batch(rows, True)
+
+
 @pytest.mark.parametrize(("names", "pad"), [("bytes", -1), ("ctc", VOCAB["#"])])
 def test_ids_may_overwrite_any_padding_that_has_no_text(names, pad):
     stream, rows = Stream(decoder_for(names), False, "skip"), random_rows(200)
