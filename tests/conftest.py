@@ -1,5 +1,10 @@
+import ctypes
+import functools
+import gc
 import os
+import platform
 import random
+import sys
 import time
 
 import pytest
@@ -13,6 +18,7 @@ settings.register_profile("quick", max_examples=40, derandomize=True, **_SHARED)
 settings.register_profile("thorough", max_examples=1000, **_SHARED)
 settings.load_profile("quick")
 
+_CACHED = type(functools.cache(int))
 _STARTED = pytest.StashKey[float]()
 
 
@@ -34,3 +40,20 @@ def pytest_runtest_setup(item):
     limit = item.config.getoption("stop_after")
     if limit and time.monotonic() - started > limit:
         pytest.skip("left for another slice")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _release_tokenizers(request):
+    """A large tokenizer and its reference take half a gigabyte, and the suite has dozens."""
+    yield
+    cached = list(vars(request.module).values())
+    if families := sys.modules.get("tests.support.families"):
+        cached += [*families.FAMILIES.values(), families._with_final_steps]
+    if exports := sys.modules.get("tests.support.exports"):
+        cached = [*(each for each in cached if each is not exports.exported), exports.layer]
+    for each in cached:
+        if isinstance(each, _CACHED) and each.__module__.startswith(("tests.", "functools")):
+            each.cache_clear()
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -1,5 +1,6 @@
 """Static hash tables."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,8 @@ class StaticTable(tf.Module):
         if not len(keys):
             # TensorFlow has no empty table, so this adds one key whose value is the default.
             keys, values = tf.zeros([1], keys.dtype), tf.constant([default], values.dtype)
+        elif np.asarray(values).dtype == np.int32 and np.array_equal(values, np.arange(len(keys))):
+            values = _counting(len(keys))
         initializer = tf.lookup.KeyValueTensorInitializer(keys, values)
         self._table = tf.lookup.StaticHashTable(initializer, default)
         self._default = np.array(default, self._table.value_dtype.as_numpy_dtype)
@@ -32,3 +35,10 @@ class StaticTable(tf.Module):
         )
         values.set_shape(keys.shape)
         return values
+
+
+@functools.lru_cache(maxsize=4)
+def _counting(count: int) -> Tensor:
+    """Several tables of a vocabulary just number their keys. An export stores one tensor once."""
+    with tf.init_scope(), tf.device("/CPU:0"):
+        return tf.range(count)
