@@ -114,8 +114,10 @@ class Seams:
     def _first_seams(self, windows: Tensor, resumes: Tensor) -> Found:
         # Invalid bytes, and the characters that a window's edges cut, are no side of a seam.
         splits, points, at = tf.raw_ops.UnicodeDecodeWithOffsets(
-            input=windows, input_encoding="UTF-8", replacement_char=NONE, Tsplits=tf.int32
+            input=windows, input_encoding="UTF-8", replacement_char=NONE
         )
+        # Asked for int32 splits, this op aborts the process on older runtimes.
+        splits = tf.cast(splits, tf.int32)
         lefts = tf.concat([positions(self._is_seam(points, resumes)), [tf.size(points)]], 0)
         lefts = take(lefts, arrays.count_below(lefts, splits[:-1]))
         at = tf.concat([tf.cast(at, tf.int32), [0, 0]], 0)

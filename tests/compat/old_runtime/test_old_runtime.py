@@ -17,7 +17,7 @@ from keras_tokenize.serving.linked_ops import linked_ops
 from tests.support.exports import DEFAULT_FAMILIES, exported
 from tests.support.families import FAMILIES
 from tests.support.material import HARD_TEXTS
-from tests.support.served import check_family, registered_ops, serve
+from tests.support.served import check_family, registered_ops, serve, unpadded
 
 FOLDER = os.environ.get("OLD_TENSORFLOW", "")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="OLD_TENSORFLOW names no folder")
@@ -27,6 +27,13 @@ pytestmark = pytest.mark.skipif(not FOLDER, reason="OLD_TENSORFLOW names no fold
 def test_an_older_runtime_gives_the_reference(name):
     assert list(Path(FOLDER).glob("tensorflow*-2.19.*.dist-info"))
     check_family(exported(name), FAMILIES[name](), HARD_TEXTS, site_packages=FOLDER)
+
+
+def test_an_older_runtime_cuts_a_huge_text_at_seams():
+    texts = [" ".join(HARD_TEXTS[:100]) * (2**21 // len(" ".join(HARD_TEXTS[:100])))]
+    requests = [("serving_default", {"text": texts})]
+    (answer,) = serve(exported("GPT-2"), requests, site_packages=FOLDER)
+    assert unpadded(answer) == FAMILIES["GPT-2"]().ids(texts)
 
 
 def test_the_runtime_has_every_listed_op():
