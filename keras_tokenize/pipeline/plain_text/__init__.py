@@ -58,12 +58,12 @@ class PlainText:
 
     def __call__(self, texts: Tensor) -> tuple[Tokens, Tensor]:
         """The ids of `texts`, and whether they are right. If not, the general stages must run."""
-        # The space keeps the broken ends of two texts from making one character.
-        joined = tf.strings.reduce_join(texts, axis=0, separator=" ")
-        size = tf.strings.length(joined)
+        size = tf.reduce_sum(tf.strings.length(texts) + 1, 0)
         is_small = routes.plain_text(size)
-        # A large batch is not scanned.
-        joined = tf.strings.substr(joined, 0, size * tf.cast(is_small, tf.int32))
+        # A large batch is neither copied nor scanned.
+        scanned = tf.strings.substr(texts, 0, size * tf.cast(is_small, tf.int32))
+        # The space keeps the broken ends of two texts from making one character.
+        joined = tf.strings.reduce_join(scanned, axis=0, separator=" ")
         is_plain = is_small & tf.strings.regex_full_match(joined, self._plain)
         if self._raw_tokens:
             is_plain &= ~tf.strings.regex_full_match(joined, self._raw_tokens)
