@@ -22,7 +22,7 @@ from keras_tokenize.regex import syntax
 from keras_tokenize.regex.automata.nodes import can_be_empty
 from keras_tokenize.regex.fast.cl100k import Cl100k
 from keras_tokenize.regex.fast.gpt2 import Gpt2
-from keras_tokenize.regex.fast.known import known_finder
+from keras_tokenize.regex.fast.known import BYTE_LEVEL_PATTERN, known_finder
 from keras_tokenize.regex.fast.o200k import O200k
 from keras_tokenize.regex.finder import Finder
 from keras_tokenize.stages.models.base import Model
@@ -30,9 +30,6 @@ from keras_tokenize.stages.pre_tokenizers.metaspace import InsistentMetaspace
 from keras_tokenize.text.char_sets import ANY, CharSet, named
 
 SEPARATOR = "\x1f"
-_BYTE_LEVEL_PATTERN = spec.Pattern(
-    r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+", is_regex=True
-)
 
 
 class Splitting(NamedTuple):
@@ -56,7 +53,7 @@ def splitting(tokenizer: spec.TokenizerSpec, space: str, plain: CharSet, model: 
                 if stage.add_prefix_space:
                     stages.prepend_space()
                 if stage.use_regex:
-                    stages.isolate_pattern(_BYTE_LEVEL_PATTERN)
+                    stages.isolate_pattern(BYTE_LEVEL_PATTERN)
             case spec.Metaspace(replacement, scheme, split) if is_last and replacement == space:
                 # `first` asks where a piece came from, which a rewritten text no longer tells.
                 if scheme == "first" and (number > 1 or tokenizer.normalizers):

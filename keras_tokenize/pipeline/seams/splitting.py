@@ -11,11 +11,11 @@ import numpy as np
 from keras_tokenize import spec
 from keras_tokenize.pipeline.seams import patterns
 from keras_tokenize.regex.automata.nodes import can_be_empty
-from keras_tokenize.regex.fast.known import known_patterns
+from keras_tokenize.regex.fast.known import BYTE_LEVEL_PATTERN
 from keras_tokenize.stages.pre_tokenizers.scripts import script_sets
 from keras_tokenize.text.char_sets import CharSet, named
 
-_BYTE_LEVEL_SPLIT = spec.Split(spec.Pattern("|".join(next(known_patterns())[0]), True), "Isolated")
+_BYTE_LEVEL_SPLIT = spec.Split(BYTE_LEVEL_PATTERN, "Isolated")
 _CLASSES: dict[type, tuple[str, ...]] = {
     spec.BertPreTokenizer: ("whitespace", "punctuation"),
     spec.Whitespace: ("regex_space", "word"),

@@ -12,6 +12,7 @@ from keras_tokenize.regex.fast.o200k import O200k
 from keras_tokenize.regex.fast.shapes import Shape, shape_of
 from keras_tokenize.regex.finder import Finder
 from keras_tokenize.regex.syntax import Node, parse
+from keras_tokenize.spec import Pattern
 
 # The forms in each tuple parse differently, but are interchangeable at their place in a pattern.
 _CONTRACTIONS = "'s|'t|'re|'ve|'m|'ll|'d"
@@ -33,6 +34,9 @@ _DIGITS = {
 _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _CLIP_RUNS = r"\p{L}+|\p{N}|[^\s\p{L}\p{N}]+"
 _CLIP_SPECIALS = r"<\|startoftext\|>|<\|endoftext\|>|"
+
+# What the `ByteLevel` pre-tokenizer splits by.
+BYTE_LEVEL_PATTERN = Pattern(f"{_CONTRACTIONS}|{_GPT2_RUNS}|{_SPACES[0]}", is_regex=True)
 
 # It takes the parsed pattern, for the rules that sometimes fall back to the general finder.
 Builder = Callable[[Node], Finder]
